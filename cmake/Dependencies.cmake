@@ -1,0 +1,31 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Sets <variable> to the folder that holds a file installed by a Python package.
+function(ingot_find_in_package variable package file)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c
+            "import importlib.metadata as m; print(next(f for f in m.files('${package}') if f.match('${file}')).locate().resolve().parent)"
+    OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    message(FATAL_ERROR "${Python_EXECUTABLE} lacks the package ${package}. Run scripts/setup.")
+  endif()
+  set(${variable} ${folder} PARENT_SCOPE)
+endfunction()
+
+# Debian's oneDNN is version 2. Of Intel's wheels, only this one runs without the SYCL runtime.
+ingot_find_in_package(onednn_include onednn-devel-cpu-gomp include/dnnl.hpp)
+ingot_find_in_package(onednn_folder onednn-cpu-gomp libdnnl.so.3)
+add_library(onednn SHARED IMPORTED GLOBAL)
+set_target_properties(onednn PROPERTIES IMPORTED_LOCATION ${onednn_folder}/libdnnl.so.3 IMPORTED_SONAME libdnnl.so.3)
+target_include_directories(onednn INTERFACE ${onednn_include})
+
+# Only the headers: the driver and NVRTC are loaded on demand.
+ingot_find_in_package(cuda_include nvidia-cuda-runtime cuda.h)
+ingot_find_in_package(nvrtc_include nvidia-cuda-nvrtc nvrtc.h)
+ingot_find_in_package(nvrtc_folder nvidia-cuda-nvrtc libnvrtc.so.13)
+add_library(cuda_headers INTERFACE IMPORTED GLOBAL)
+target_include_directories(cuda_headers INTERFACE ${cuda_include} ${nvrtc_include})

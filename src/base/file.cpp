@@ -1,0 +1,85 @@
+#include "base/file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "base/error.hpp"
+
+namespace ingot {
+namespace {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+Error file_error(const std::filesystem::path& path, std::string_view action, int code, std::string fix) {
+  return Error({.where = format("file '{}'", path.string()),
+                .cause = format("it cannot be {}: {}", action, std::generic_category().message(code)),
+                .fix = std::move(fix)});
+}
+
+bool write_all(int file, std::span<const std::string_view> pieces) {
+  for (std::string_view rest : pieces) {
+    while (!rest.empty()) {
+      const ssize_t written = ::write(file, rest.data(), rest.size());
+      if (written < 0 && errno != EINTR) return false;
+      if (written > 0) rest.remove_prefix(static_cast<std::size_t>(written));
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+MappedFile map_file(const std::filesystem::path& path) {
+  const auto unreadable = [&](int code) {
+    return file_error(path, "read", code, "check the path and its permissions");
+  };
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (file.get() < 0 || ::fstat(file.get(), &status) != 0) throw unreadable(errno);
+  if (!S_ISREG(status.st_mode)) throw unreadable(S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return {};
+  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address == MAP_FAILED) throw unreadable(errno);
+  return {{static_cast<const char*>(address), size}, {address, [size](void* p) { ::munmap(p, size); }}};
+}
+
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
+  const auto unwritable = [&](int code) {
+    return file_error(path, "written", code, "choose a folder that exists, is writable and has room");
+  };
+  // Renaming over a device or a pipe, such as /dev/null, would destroy it.
+  if (struct stat status{}; ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    const Descriptor stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (stream.get() < 0 || !write_all(stream.get(), pieces)) throw unwritable(errno);
+    return;
+  }
+  const auto draft = path.parent_path() / format(".ingot-{:08x}.partial", std::random_device{}());
+  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.get() < 0) throw unwritable(errno);
+  if (!write_all(file.get(), pieces) || ::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) {
+    const int code = errno;
+    ::unlink(draft.c_str());
+    throw unwritable(code);
+  }
+}
+
+}  // namespace ingot

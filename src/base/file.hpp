@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace ingot {
+
+/// A whole file, mapped read-only. Tensors that point into it hold `owner`.
+struct MappedFile {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+
+MappedFile map_file(const std::filesystem::path& path);
+
+/// Writes `pieces` end to end. The file at `path` is replaced whole or not at all.
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
+
+}  // namespace ingot

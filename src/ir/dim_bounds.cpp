@@ -1,0 +1,95 @@
+// What can be proved about a Dim from the ranges of its symbols.
+#include "ir/dim_bounds.hpp"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+using Wide = __int128;
+
+constexpr int64_t lowest = std::numeric_limits<int64_t>::min();
+constexpr int64_t highest = std::numeric_limits<int64_t>::max();
+
+int64_t saturate(Wide value) { return static_cast<int64_t>(std::clamp<Wide>(value, lowest, highest)); }
+
+Bounds add(Bounds a, Bounds b) {
+  return {a.low == lowest || b.low == lowest ? lowest : saturate(Wide{a.low} + b.low),
+          a.high == highest || b.high == highest ? highest : saturate(Wide{a.high} + b.high)};
+}
+
+int64_t multiply(int64_t a, int64_t b) {
+  const bool unbounded = a == lowest || a == highest || b == lowest || b == highest;
+  if (!unbounded || a == 0 || b == 0) return saturate(Wide{a} * b);
+  return (a < 0) == (b < 0) ? highest : lowest;
+}
+
+Bounds multiply(Bounds a, Bounds b) {
+  const auto [low, high] =
+      std::minmax({multiply(a.low, b.low), multiply(a.low, b.high), multiply(a.high, b.low), multiply(a.high, b.high)});
+  return {low, high};
+}
+
+Bounds term_by_term(const Dim& dim) {
+  Bounds sum{dim.offset(), dim.offset()};
+  for (const Term& term : dim.terms()) {
+    Bounds product{term.coefficient, term.coefficient};
+    for (const AtomPtr& factor : term.factors) product = multiply(product, factor->bounds);
+    sum = add(sum, product);
+  }
+  return sum;
+}
+
+/// A remainder is spelled a - c*floordiv(a, c), whose terms are each far wider than [0, c). This finds one again.
+std::optional<Bounds> through_remainder(const Dim& dim) {
+  // The outermost quotient goes first, since taking it out can only expose shorter ones.
+  const Term* chosen = nullptr;
+  for (const Term& term : dim.terms()) {
+    const Atom& atom = *term.factors.front();
+    if (term.factors.size() != 1 || atom.kind != Atom::Kind::floordiv) continue;
+    const int64_t divisor = atom.right.constant().value_or(0);
+    if (divisor <= 0 || term.coefficient % divisor != 0) continue;
+    if (!chosen || atom.text.size() > chosen->factors.front()->text.size()) chosen = &term;
+  }
+  if (!chosen) return std::nullopt;
+  const AtomPtr& quotient = chosen->factors.front();
+  const int64_t divisor = quotient->right.value();
+  const int64_t count = -chosen->coefficient / divisor;
+  const Dim rest = dim - (quotient->left - Dim(quotient) * divisor) * count;
+  return add(rest.bounds(), multiply(Bounds{count, count}, Bounds{0, divisor - 1}));
+}
+
+Bounds quotient_bounds(Bounds a, Bounds b) {
+  if (b.low < 0) return {lowest, highest};
+  const auto divide = [](int64_t x, int64_t y) {
+    return x == lowest || x == highest ? x : combine(Atom::Kind::floordiv, x, std::max<int64_t>(y, 1));
+  };
+  const auto [low, high] =
+      std::minmax({divide(a.low, b.low), divide(a.low, b.high), divide(a.high, b.low), divide(a.high, b.high)});
+  if (b.low == 0) return {std::min<int64_t>(low, 0), std::max<int64_t>(high, 0)};
+  return {low, high};
+}
+
+}  // namespace
+
+Bounds Dim::bounds() const {
+  const Bounds plain = term_by_term(*this);
+  const auto other = through_remainder(*this);
+  return other ? Bounds{std::max(plain.low, other->low), std::min(plain.high, other->high)} : plain;
+}
+
+Bounds combined_bounds(Atom::Kind kind, Bounds a, Bounds b) {
+  if (kind == Atom::Kind::floordiv) return quotient_bounds(a, b);
+  if (kind == Atom::Kind::min) return {std::min(a.low, b.low), std::min(a.high, b.high)};
+  if (kind == Atom::Kind::max) return {std::max(a.low, b.low), std::max(a.high, b.high)};
+  return {std::min(a.low, b.low), std::max(a.high, b.high)};
+}
+
+bool provably_non_negative(const Dim& a) { return a.bounds().low >= 0; }
+
+bool provably_different(const Dim& a, const Dim& b) {
+  const Bounds gap = (a - b).bounds();
+  return gap.low > 0 || gap.high < 0;
+}
+
+}  // namespace ingot

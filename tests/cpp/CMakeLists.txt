@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder, linked against the layers that it tests.
+function(ingot_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_include_directories(${folder}_tests PRIVATE .)
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
+  add_test(NAME ${folder} COMMAND ${folder}_tests)
+endfunction()
