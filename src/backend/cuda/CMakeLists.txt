@@ -1,0 +1,1 @@
+ingot_layer(backend/cuda USES ingot_backend_common)

@@ -1,0 +1,46 @@
+// What both importers take and give.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ir/graph.hpp"
+
+namespace ingot {
+
+struct ImportOptions {
+  std::optional<std::string> signature = {};  ///< A SavedModel's.
+  std::vector<std::string> inputs = {};       ///< Tensors to feed. Empty means the model's own.
+  std::vector<std::string> outputs = {};      ///< Tensors to fetch. Empty means the model's own.
+  /// Shapes to tune for. An importer takes only the rank from them, for an input whose rank the file leaves open.
+  std::map<std::string, Ints> shapes = {};
+};
+
+/// Gathers every op that a model needs and Ingot lacks, so that they are reported together.
+class UnsupportedOps {
+ public:
+  void add(const std::string& op_type, const std::string& node_name) { nodes_[op_type].push_back(node_name); }
+  /// `format_name` is "TensorFlow" or "ONNX".
+  void throw_if_any(std::string_view format_name) const;
+
+ private:
+  std::map<std::string, std::vector<std::string>> nodes_;
+};
+
+/// Makes the symbols for unknown input sizes.
+class SymbolNames {
+ public:
+  /// A new symbol, named as much like `hint` as an identifier can be. A model's text never reaches a kernel.
+  Dim fresh(std::string_view hint);
+
+ private:
+  std::set<std::string> taken_;
+};
+
+/// Such as "node 'stem/conv1' (TensorFlow Conv2D)".
+std::string node_source(std::string_view node_name, std::string_view format_name, std::string_view op_type);
+
+}  // namespace ingot

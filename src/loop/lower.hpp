@@ -1,0 +1,33 @@
+// From the body of a Fused node to loops. Input `buffer` i is the body's parameter i.
+#pragma once
+
+#include "ir/graph.hpp"
+#include "loop/loop.hpp"
+
+namespace ingot::loop {
+
+/// Computes the whole body, whatever its anchor. There is one loop, or one for each part of a Concat.
+std::vector<Loop> lower(const Graph& body);
+
+/// Computes and stores the result from the anchor's, which it reads as a `product`. One phase; the axes are the
+/// anchor's, unmerged.
+Loop lower_epilogue(const Graph& body);
+
+/// A convolution or matrix product as `batch` products of [rows, depth] by [depth, columns].
+struct GemmSizes {
+  Dim batch;  ///< The groups of a convolution.
+  Dim rows;
+  Dim columns;
+  Dim depth;  ///< Taps times channels, channels innermost.
+};
+
+/// A product whose right operand has no batch counts all of the left one's leading axes as rows.
+GemmSizes gemm_sizes(const Node& anchor);
+
+/// The left matrix of that view, over the axes [batch, rows, depth]. Its store holds the value.
+Loop lower_gemm_left(const Graph& body);
+
+/// `lower_epilogue` over the axes [batch, rows, columns].
+Loop lower_gemm_epilogue(const Graph& body);
+
+}  // namespace ingot::loop

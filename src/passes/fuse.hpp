@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ir/graph.hpp"
+
+namespace ingot {
+
+/// What a backend's convolutions, products and pools can take in.
+struct FusionPolicy {
+  /// Whether the op can read operand `index` through movement ops, instead of from a stored tensor.
+  std::function<bool(const Node& anchor, size_t index)> reads_through;
+};
+
+/// Groups a simplified graph into steps. The result holds only parameters, constants, reshapes (which rename a stored
+/// tensor) and Fused nodes with one result each. Every output is made by a step, and no two share their storage.
+///
+/// A Fused body has at most one anchor: a Conv, MatMul, Pool, Reduce, Softmax or Concat. From the anchor to the result
+/// there are only Map and Cast nodes of the anchor's shape. A Concat has no such epilogue. Constants of one element
+/// are inside the body; larger ones are inputs.
+Graph fuse(const Graph& graph, const FusionPolicy& policy);
+
+/// The anchor of a Fused body, or null if it is a plain loop.
+const Node* anchor_of(const Graph& body);
+
+}  // namespace ingot
