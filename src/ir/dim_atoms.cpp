@@ -38,7 +38,7 @@ int64_t floor_div(int64_t a, int64_t b) {
 
 Dim scaled_down(const Dim& a, int64_t factor) {
   std::vector<Term> terms = a.terms();
-  for (Term& term : terms) term.coefficient = floor_div(term.coefficient, factor);
+  for (Term& term : terms) term.coefficient /= factor;
   return {floor_div(a.offset(), factor), std::move(terms)};
 }
 
@@ -46,7 +46,7 @@ Dim divide_by_constant(const Dim& a, int64_t divisor) {
   if (const Bounds range = a.bounds(); floor_div(range.low, divisor) == floor_div(range.high, divisor)) {
     return floor_div(range.low, divisor);
   }
-  // Whole multiples leave the quotient, so that every coefficient inside lies in [0, divisor).
+  // Whole multiples leave the quotient. What stays inside never grows, so kernels can compute it in 32 bits.
   const Dim whole = scaled_down(a, divisor);
   const Dim rest = a - whole * divisor;
   if (rest.is_constant()) return whole;
@@ -56,12 +56,11 @@ Dim divide_by_constant(const Dim& a, int64_t divisor) {
   for (const Term& term : rest.terms()) common = std::gcd(common, term.coefficient);
   if (common > 1) return whole + scaled_down(rest, common) / (divisor / common);
 
-  // (x/b + y) / c = (x + b*y) / (b*c)
-  for (const Term& term : rest.terms()) {
-    const AtomPtr& inner = term.factors.front();
-    if (term.coefficient != 1 || term.factors.size() != 1 || inner->kind != Kind::floordiv) continue;
+  // (x/b + k) / c = (x + b*k) / (b*c)
+  const Dim varying = rest - rest.offset();
+  if (const Atom* inner = varying.atom(); inner && inner->kind == Kind::floordiv) {
     if (const int64_t b = inner->right.constant().value_or(0); b > 0 && b <= max_extent / divisor) {
-      return whole + (inner->left + (rest - Dim(inner)) * b) / (b * divisor);
+      return whole + (inner->left + rest.offset() * b) / (b * divisor);
     }
   }
   return whole + make_atom(Kind::floordiv, rest, divisor);

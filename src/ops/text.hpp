@@ -14,4 +14,7 @@ Model parse_model(std::string_view text, std::span<const Tensor> weights = {});
 /// The nodes alone, without sources or large tensors' elements: equal for graphs of equal structure.
 std::string print_graph(const Graph& graph);
 
+/// The op's name and fields: equal only for ops that compute the same. Large tensors count by their address.
+std::string identity_of(const Op& op);
+
 }  // namespace ingot

@@ -1,0 +1,203 @@
+#include "loop/lower.hpp"
+
+#include "loop/writer.hpp"
+#include "ops/matmul.hpp"
+#include "ops/movement.hpp"
+#include "ops/reduction.hpp"
+#include "ops/window.hpp"
+#include "passes/fuse.hpp"
+
+namespace ingot::loop {
+namespace {
+
+Shape with(Shape index, size_t axis, const Dim& value) {
+  index[axis] = value;
+  return index;
+}
+
+Shape all_but_last(const Shape& shape, size_t count = 1) {
+  return {shape.begin(), shape.end() - static_cast<std::ptrdiff_t>(count)};
+}
+
+Shape joined(Shape front, const Shape& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+/// `index` with 0 wherever `x` has size 1 among its batch axes.
+Shape batch_index(Shape index, Value x) {
+  for (size_t axis = 0; axis + 2 < x.rank(); ++axis) {
+    if (x.shape()[axis] == 1) index[axis] = 0;
+  }
+  return index;
+}
+
+Loop store_result(LoopWriter&& writer, const Graph& body, const Shape& index) {
+  const Value result = body.outputs.front();
+  writer.store(writer.read(result, {index}), ravel(index, result.shape()));
+  return std::move(writer).finish();
+}
+
+/// The element that tap `taps` of output `pixel` meets, or the identity of `fn` if it meets none.
+Id read_tap(LoopWriter& writer, const Node& anchor, const Shape& pixel, const Shape& taps, const Dim& channel) {
+  const auto* conv = anchor.op.as<Conv>();
+  const Window& window = conv ? conv->window : anchor.op.as<Pool>()->window;
+  const Value x = anchor.inputs[0];
+  Shape index = {pixel.front()};
+  Shape guards;
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
+    const int64_t spacing = conv ? conv->spacing[axis] : 1;
+    const Dim& size = x.shape()[axis + 1];
+    const Dim at = pixel[axis + 1] * window.strides[axis] + taps[axis] * window.dilations[axis] - window.pads[axis];
+    const Dim place = index.emplace_back(at / spacing);
+    if (spacing > 1) guards.push_back(-(at % spacing));
+    if (!provably_non_negative(-window.pads[axis])) guards.push_back(place);
+    if (spacing > 1 || !provably_non_negative(-window.pad_after(axis, size))) guards.push_back(size - 1 - place);
+  }
+  index.push_back(channel);
+  const Fn fn = conv ? Fn::add : anchor.op.as<Pool>()->fn;
+  return writer.read_or(x, {index}, guards, writer.literal(identity_of(fn, x.dtype())));
+}
+
+/// Adds the phase that folds the anchor's operands into its element at `index`.
+Id fold_operands(LoopWriter& writer, const Node& anchor, const Shape& index) {
+  const Value x = anchor.inputs[0];
+  if (const auto* reduce = anchor.op.as<Reduce>()) {
+    const Shape variables = writer.begin_phase(permuted(x.shape(), reduce->axes));
+    Shape from = index;
+    for (size_t i = 0; i < variables.size(); ++i) from[reduce->axes[i]] = variables[i];
+    return writer.reduce(reduce->fn, writer.read(x, {from}));
+  }
+  if (const auto* pool = anchor.op.as<Pool>()) {
+    const Shape taps = writer.begin_phase(to_shape(pool->window.kernel));
+    return writer.reduce(pool->fn, read_tap(writer, anchor, index, taps, index.back()));
+  }
+  const Value weights = anchor.inputs[1];
+  std::vector<Id> factors;
+  if (const auto* conv = anchor.op.as<Conv>()) {
+    const Shape taps = writer.begin_phase({weights.shape().begin() + 1, weights.shape().end()});
+    const Dim group = conv->groups == 1 ? 0 : index.back() / (weights.shape().front() / conv->groups);
+    factors = {read_tap(writer, anchor, index, taps, group * weights.shape().back() + taps.back()),
+               writer.read(weights, {joined({index.back()}, taps)})};
+  } else {
+    const Dim k = writer.begin_phase({x.shape().back()}).front();
+    factors = {writer.read(x, {batch_index(with(index, x.rank() - 1, k), x)}),
+               writer.read(weights, {batch_index(with(index, x.rank() - 2, k), weights)})};
+  }
+  return writer.reduce(Fn::add, writer.apply(Fn::mul, factors));
+}
+
+Loop lower_softmax(const Graph& body, const Node& anchor, size_t axis) {
+  LoopWriter writer(body);
+  const Value x = anchor.inputs[0];
+  const Shape row = writer.add_axes(with(x.shape(), axis, 1));
+  const auto begin_pass = [&] { return with(row, axis, writer.begin_phase({x.shape()[axis]}).front()); };
+  const Id largest = writer.reduce(Fn::max, writer.read(x, {begin_pass()}));
+  const auto weight = [&](const Shape& index) {
+    return writer.apply(Fn::exp, {writer.apply(Fn::sub, {writer.read(x, {index}), largest})});
+  };
+  const Id total = writer.reduce(Fn::add, weight(begin_pass()));
+  const Shape index = begin_pass();
+  writer.define(anchor.result(), writer.apply(Fn::div, {weight(index), total}));
+  return store_result(std::move(writer), body, index);
+}
+
+std::vector<Loop> lower_concat(const Graph& body, const Node& anchor, size_t axis) {
+  std::vector<Loop> loops;
+  Dim start = 0;
+  for (const Value& part : anchor.inputs) {
+    LoopWriter writer(body);
+    const Shape index = writer.add_axes(part.shape());
+    writer.begin_phase();
+    writer.store(writer.read(part, {index}), ravel(with(index, axis, index[axis] + start), anchor.result().shape()));
+    loops.push_back(std::move(writer).finish());
+    start = start + part.shape()[axis];
+  }
+  return loops;
+}
+
+Loop store_product(LoopWriter&& writer, const Graph& body, const Shape& index) {
+  const Value product = anchor_of(body)->result();
+  writer.begin_phase();
+  writer.define(product, writer.emit({.kind = Instruction::Kind::product, .dtype = product.dtype()}));
+  return store_result(std::move(writer), body, index);
+}
+
+bool shares_right_operand(const Node& product) {
+  return element_count(all_but_last(product.inputs[1].shape(), 2)) == 1;
+}
+
+/// The index, in the anchor's result, of all but the last axis.
+Shape row_index(const Node& anchor, const Dim& batch, const Dim& row) {
+  const Shape& shape = anchor.result().shape();
+  if (anchor.op.is<Conv>() || shares_right_operand(anchor)) return unravel(row, all_but_last(shape));
+  return joined(unravel(batch, all_but_last(shape, 2)), {row});
+}
+
+Dim group_of(const Node& anchor, const Dim& batch) {
+  const auto* conv = anchor.op.as<Conv>();
+  return conv && conv->groups > 1 ? batch : 0;
+}
+
+}  // namespace
+
+std::vector<Loop> lower(const Graph& body) {
+  const Node* anchor = anchor_of(body);
+  if (const auto* concat = anchor ? anchor->op.as<Concat>() : nullptr) return lower_concat(body, *anchor, concat->axis);
+  if (const auto* softmax = anchor ? anchor->op.as<Softmax>() : nullptr)
+    return {lower_softmax(body, *anchor, softmax->axis)};
+  LoopWriter writer(body);
+  const Shape index = writer.add_axes(body.outputs.front().shape());
+  if (anchor) writer.define(anchor->result(), fold_operands(writer, *anchor, index));
+  writer.begin_phase();
+  return {store_result(std::move(writer), body, index)};
+}
+
+Loop lower_epilogue(const Graph& body) {
+  LoopWriter writer(body);
+  const Shape index = writer.add_axes(body.outputs.front().shape());
+  return store_product(std::move(writer), body, index);
+}
+
+GemmSizes gemm_sizes(const Node& anchor) {
+  const Shape& result = anchor.result().shape();
+  const Dim all_rows = element_count(all_but_last(result));
+  if (const auto* conv = anchor.op.as<Conv>()) {
+    return {conv->groups, all_rows, result.back() / conv->groups,
+            element_count(std::span(anchor.inputs[1].shape()).subspan(1))};
+  }
+  const Dim& depth = anchor.inputs[1].shape()[result.size() - 2];
+  if (shares_right_operand(anchor)) return {1, all_rows, result.back(), depth};
+  return {element_count(all_but_last(result, 2)), result[result.size() - 2], result.back(), depth};
+}
+
+Loop lower_gemm_left(const Graph& body) {
+  const Node& anchor = *anchor_of(body);
+  const GemmSizes sizes = gemm_sizes(anchor);
+  const Shape extents = {sizes.batch, sizes.rows, sizes.depth};
+  LoopWriter writer(body);
+  const Shape at = writer.add_axes(extents);
+  const Shape row = row_index(anchor, at[0], at[1]);
+  writer.begin_phase();
+  Id element = 0;
+  if (anchor.op.is<Conv>()) {
+    const Shape& filter = anchor.inputs[1].shape();
+    const Shape taps = unravel(at[2], std::span(filter).subspan(1));
+    element = read_tap(writer, anchor, row, taps, group_of(anchor, at[0]) * filter.back() + taps.back());
+  } else {
+    element = writer.read(anchor.inputs[0], {batch_index(joined(row, {at[2]}), anchor.inputs[0])});
+  }
+  writer.store(element, ravel(at, extents));
+  return std::move(writer).finish();
+}
+
+Loop lower_gemm_epilogue(const Graph& body) {
+  const Node& anchor = *anchor_of(body);
+  const GemmSizes sizes = gemm_sizes(anchor);
+  LoopWriter writer(body);
+  const Shape at = writer.add_axes({sizes.batch, sizes.rows, sizes.columns});
+  const Dim column = group_of(anchor, at[0]) * sizes.columns + at[2];
+  return store_product(std::move(writer), body, joined(row_index(anchor, at[0], at[1]), {column}));
+}
+
+}  // namespace ingot::loop

@@ -1,0 +1,84 @@
+#include "passes/rewrite.hpp"
+
+#include <algorithm>
+
+#include "ops/text.hpp"
+
+namespace ingot {
+namespace {
+
+class Sweep {
+ public:
+  Sweep(std::span<const Rule> rules, bool& changed) : rules_(rules), changed_(changed) {}
+
+  Graph run(const Graph& old) && {
+    std::unordered_map<Value, size_t> old_uses;
+    for (const auto& node : old.nodes()) {
+      for (const Value& input : node->inputs) ++old_uses[input];
+    }
+    for (const Value& output : old.outputs) ++old_uses[output];
+
+    ValueMap mapped;
+    for (const auto& node : old.nodes()) {
+      b_.checks = {.source = node->source, .pending = {}};  // The importer's checks cover the rewritten graph.
+      const Values results = located(node->source, [&] { return add(*node, mapped(node->inputs)); });
+      for (size_t i = 0; i < results.size(); ++i) {
+        mapped[node->result(i)] = results[i];
+        use_counts_[results[i]] += old_uses[node->result(i)];
+      }
+    }
+    graph_.outputs = mapped(old.outputs);
+    graph_.remove_dead_nodes();
+    changed_ = changed_ || graph_.nodes().size() < old.nodes().size();
+    return std::move(graph_);
+  }
+
+ private:
+  Values add(const Node& node, const Values& inputs) {
+    if (const auto* parameter = node.op.as<Parameter>()) return {b_.parameter(parameter->type)};
+    std::string key = identity_of(node.op);
+    for (const Value& input : inputs) key += format(" {}:{}", fmt::ptr(input.node), input.index);
+    const auto [known, is_new] = made_.try_emplace(std::move(key));
+    if (is_new) known->second = rewritten(node, inputs);
+    return known->second;
+  }
+
+  Values rewritten(const Node& node, const Values& inputs) {
+    for (const Rule rule : node.types.size() == 1 ? rules_ : std::span<const Rule>()) {
+      const auto replacement = rule(b_, {node.op, inputs, node.types.front(), use_counts_});
+      if (!replacement) continue;
+      changed_ = true;
+      require(replacement->dtype() == node.types.front().dtype && replacement->rank() == node.types.front().rank(),
+              "a rewrite turned {} into {}, which is a bug in Ingot", node.types.front(), replacement->type());
+      // Sizes that are equal only by a check can come out under their other name.
+      return {b_.reshape(*replacement, node.types.front().shape)};
+    }
+    return b_.emit_all(with_regions(node.op, [&](const Graph& g) { return rewrite(g, rules_, changed_); }), inputs);
+  }
+
+  std::span<const Rule> rules_;
+  bool& changed_;
+  Graph graph_;
+  Builder b_{graph_};
+  std::unordered_map<Value, size_t> use_counts_;
+  std::unordered_map<std::string, Values> made_;
+};
+
+}  // namespace
+
+Graph rewrite(const Graph& graph, std::span<const Rule> rules, bool& changed) {
+  return Sweep(rules, changed).run(graph);
+}
+
+Op with_regions(const Op& op, const std::function<Graph(const Graph&)>& pass) {
+  if (std::ranges::none_of(op.fields(), [](const Field& f) { return std::holds_alternative<Region*>(f.value); }))
+    return op;
+  return op.edited([&](const Fields& fields) {
+    for (const Field& field : fields) {
+      if (auto* const* region = std::get_if<Region*>(&field.value))
+        **region = std::make_shared<const Graph>(pass(***region));
+    }
+  });
+}
+
+}  // namespace ingot

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "passes/rewrite.hpp"
+
+namespace ingot {
+
+/// Identities of scalar arithmetic.
+std::span<const Rule> algebra_rules();
+
+/// Move transposes and reshapes towards the outputs until they cancel, so that everything between two convolutions
+/// runs channels-last and can join an epilogue.
+std::span<const Rule> layout_rules();
+
+/// Fold scales, biases and padding into convolutions and products. Every spelling of batch norm comes to these.
+std::span<const Rule> weight_rules();
+
+/// Computes in float32 whatever the model computes in a half type. Its own casts to those types still round.
+Graph widen_halves(const Graph& graph);
+
+}  // namespace ingot

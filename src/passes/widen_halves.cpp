@@ -1,0 +1,37 @@
+#include "ops/elementwise.hpp"
+#include "passes/rules.hpp"
+
+namespace ingot {
+namespace {
+
+Graph widen(const Graph& old, bool keeps_signature) {
+  Graph graph;
+  Builder b(graph);
+  ValueMap mapped;
+  for (const auto& node : old.nodes()) {
+    b.checks = {.source = node->source, .pending = {}};
+    Values results;
+    if (const auto* parameter = node->op.as<Parameter>()) {
+      const auto& [dtype, shape] = parameter->type;
+      results = {b.parameter({keeps_signature ? dtype : arithmetic_dtype(dtype), shape})};
+    } else {
+      results =
+          b.emit_all(with_regions(node->op, [](const Graph& g) { return widen(g, false); }), mapped(node->inputs));
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      mapped[node->result(i)] = b.cast(results[i], arithmetic_dtype(results[i].dtype()));
+    }
+  }
+  graph.outputs = mapped(old.outputs);
+  for (size_t i = 0; keeps_signature && i < old.outputs.size(); ++i) {
+    graph.outputs[i] = b.cast(graph.outputs[i], old.outputs[i].dtype());
+  }
+  graph.remove_dead_nodes();
+  return graph;
+}
+
+}  // namespace
+
+Graph widen_halves(const Graph& graph) { return widen(graph, true); }
+
+}  // namespace ingot
