@@ -1,0 +1,88 @@
+#pragma once
+
+#include <filesystem>
+#include <variant>
+
+#include "ingot/context.hpp"
+#include "ingot/precision.hpp"
+#include "ingot/progress.hpp"
+
+namespace ingot {
+
+/// A fixed size, or an expression over the inputs' free sizes, such as "batch".
+using Extent = std::variant<std::int64_t, std::string>;
+
+struct INGOT_API TensorInfo {
+  std::string name;
+  DType dtype;
+  std::vector<Extent> shape;
+
+  /// Such as "float32[batch, 3]".
+  std::string type_text() const;
+};
+
+/// One kernel or library call of an engine.
+struct StepInfo {
+  std::vector<std::string> ops;
+  std::string source;  ///< The model's node that it stands for.
+  std::string tactic;  ///< What runs it.
+  std::string result;  ///< The type, as stored.
+  bool on_gpu = false;
+};
+
+/// A compiled model. It is immutable, so threads may share it, and copies are cheap.
+class INGOT_API Engine {
+ public:
+  /// See `build` and `load`.
+  explicit Engine(std::shared_ptr<const CompiledModel> compiled);
+
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+  Device device() const;
+  Precision precision() const;
+  /// The input shapes that it was tuned for.
+  std::vector<Shapes> profiles() const;
+  std::vector<StepInfo> steps() const;
+  /// A few lines for people: the device, the precision, the inputs and outputs, the steps and the memory.
+  std::string summary() const;
+
+  /// Runs one call on a context borrowed from a pool, and waits for it. Inputs are converted as by Array::as.
+  ///
+  /// Inputs on a GPU are read after the work on CUDA's default stream. A GPU engine that is given any leaves its
+  /// results on the GPU, ready for every stream; dropping one waits for the GPU, so that queued readers are safe.
+  Arrays run(const Arrays& inputs) const;
+
+  Context context() const;
+
+  /// The file at `path` is replaced whole or not at all.
+  void save(const std::filesystem::path& path) const;
+
+  const CompiledModel& compiled() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+struct LoadOptions {
+  /// Automatic means the kind of device that the engine was built for, or else the CPU.
+  Device device = {};
+  int threads = 0;  ///< For the CPU; 0 means one for each core.
+  Progress progress = {};
+  /// Takes the line that says that the engine runs on another kind of device. If empty, standard error does.
+  std::function<void(const std::string&)> log = {};
+};
+
+INGOT_API Engine load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// Whether `path` is a file that starts as engines do.
+INGOT_API bool is_engine_file(const std::filesystem::path& path);
+
+/// Such as "fp16".
+INGOT_API std::string_view name_of(Precision precision);
+INGOT_API Precision precision_named(std::string_view name);
+
+/// Ingot's release, such as "0.1.0".
+INGOT_API std::string_view version();
+
+}  // namespace ingot

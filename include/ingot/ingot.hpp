@@ -1,0 +1,10 @@
+// All of Ingot's C++ API. docs/cpp.md has examples.
+#pragma once
+
+#include "ingot/array.hpp"
+#include "ingot/benchmark.hpp"
+#include "ingot/build.hpp"
+#include "ingot/context.hpp"
+#include "ingot/engine.hpp"
+#include "ingot/error.hpp"
+#include "ingot/terminal.hpp"

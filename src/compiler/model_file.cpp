@@ -1,0 +1,82 @@
+#include "compiler/model_file.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "import/onnx/importer.hpp"
+#include "import/tf/importer.hpp"
+#include "ingot/engine.hpp"
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* saved_model_file = "saved_model.pb";
+constexpr const char* accepted_kinds = "pass a SavedModel's folder, a frozen GraphDef (.pb) or an ONNX file (.onnx)";
+
+[[noreturn]] void refuse(std::string cause, std::string fix) {
+  throw Error({.cause = std::move(cause), .fix = std::move(fix)});
+}
+
+[[noreturn]] void refuse_folder(const fs::path& folder) {
+  const std::string cause = format("the folder holds no {}", saved_model_file);
+  // TensorFlow Serving keeps each version of a model in a numbered folder.
+  std::vector<fs::path> models;
+  std::error_code ignored;
+  for (const fs::path& entry : fs::directory_iterator(folder, ignored)) {
+    if (fs::exists(entry / saved_model_file, ignored) || entry.extension() == ".onnx" || entry.extension() == ".pb") {
+      models.push_back(entry);
+    }
+  }
+  if (models.empty()) refuse(cause, accepted_kinds);
+  refuse(cause, format("pass the model inside it, such as '{}'", std::ranges::max(models).string()));
+}
+
+[[noreturn]] void refuse_extension(const std::string& extension) {
+  if (extension == ".keras" || extension == ".h5" || extension == ".hdf5") {
+    refuse("it is a Keras file, which holds layers and no graph",
+           "export a SavedModel with keras.models.load_model(FILE).export(FOLDER), and pass that folder");
+  }
+  if (extension == ".tflite") {
+    refuse("it is a TensorFlow Lite file, which Ingot does not read",
+           "pass the SavedModel that it was made from, or convert it to ONNX with tf2onnx");
+  }
+  if (extension == ".pt" || extension == ".pth") {
+    refuse("it is a PyTorch file, which Ingot does not read", "export the model with torch.onnx.export");
+  }
+  refuse("its name does not say what kind of model it is", accepted_kinds);
+}
+
+Model import_by_kind(const fs::path& path, const ImportOptions& options) {
+  std::error_code failure;
+  const fs::file_status status = fs::status(path, failure);
+  if (failure) refuse(format("it cannot be read: {}", failure.message()), "check the path and its permissions");
+  if (fs::is_directory(status)) {
+    if (!fs::exists(path / saved_model_file, failure)) refuse_folder(path);
+    return import_saved_model(path, options);
+  }
+  if (is_engine_file(path)) {
+    refuse("it is an engine already", "open it with `ingot run` or ingot.load(), or pass the model that it came from");
+  }
+  if (path.filename() == saved_model_file) {
+    return import_saved_model(path.has_parent_path() ? path.parent_path() : ".", options);
+  }
+
+  std::string extension = path.extension();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (extension != ".onnx" && extension != ".pb") refuse_extension(extension);
+  if (options.signature) {
+    refuse(format("it has no signature '{}': only SavedModels have signatures", *options.signature),
+           "leave the signature out, and choose tensors by their names if you need to");
+  }
+  return extension == ".onnx" ? import_onnx(path, options) : import_graph_def(path, options);
+}
+
+}  // namespace
+
+Model import_model(const fs::path& path, const ImportOptions& options) {
+  return located(format("model '{}'", path.string()), [&] { return import_by_kind(path, options); });
+}
+
+}  // namespace ingot

@@ -1,0 +1,85 @@
+#include "ingot/array.hpp"
+
+#include <cmath>
+
+#include "backend/cuda/device.hpp"
+#include "ir/tensor.hpp"
+#include "runtime/target.hpp"
+
+namespace ingot {
+namespace {
+
+size_t count_elements(const Sizes& shape) {
+  for (const int64_t size : shape) require(size >= 0, "the shape {} has a negative size", shape);
+  return element_count(shape);
+}
+
+/// long double holds every value of every type exactly.
+template <class T>
+long double exact(T value) {
+  return static_cast<ArithmeticType<T>>(value);
+}
+
+/// Whether integers kept their values, and floats stayed finite.
+bool survived(const Tensor& before, const Tensor& after) {
+  return visit_dtype(before.dtype(), [&]<class From>() {
+    return visit_dtype(after.dtype(), [&]<class To>() {
+      return std::equal(before.data<From>(), before.data<From>() + before.size(), after.data<To>(), [](From a, To b) {
+        return is_float(dtype_of<From>) ? std::isfinite(exact(b)) || !std::isfinite(exact(a)) : exact(a) == exact(b);
+      });
+    });
+  });
+}
+
+Array holding(Tensor tensor) {
+  const auto owner = std::make_shared<const Tensor>(std::move(tensor));
+  return {owner->dtype(), owner->shape(), owner->data(), Device::cpu(), owner};
+}
+
+}  // namespace
+
+Array::Array(DType dtype, Sizes shape) : Array(holding(Tensor(dtype, std::move(shape)))) {}
+
+Array::Array(DType dtype, Sizes shape, const void* data, Device device, std::shared_ptr<const void> owner)
+    : dtype_(dtype),
+      shape_(std::move(shape)),
+      size_(count_elements(shape_)),
+      device_(device),
+      data_(std::const_pointer_cast<void>(std::move(owner)), const_cast<void*>(data)) {
+  require(data != nullptr || size_ == 0, "an array of shape {} has a null address", shape_);
+  require(device.kind != Device::Kind::automatic, "an array is on the CPU or on a GPU, not on the device 'auto'");
+}
+
+Array Array::to(Device device) const {
+  if (device == device_) return *this;
+  const Device target = usable_device(device);
+  if (target == device_) return *this;
+  if (target.is_gpu() && device_.is_gpu()) return to(Device::cpu()).to(target);
+
+  const int gpu = target.is_gpu() ? target.index : device_.index;
+  const auto memory = target.is_gpu() ? cuda::allocate(gpu, std::max<size_t>(bytes(), 1)) : nullptr;
+  Array copy = memory ? Array(dtype_, shape_, memory.get(), target, memory) : Array(dtype_, shape_);
+  if (size_ > 0) cuda::copy(gpu, copy.data(), data(), bytes(), nullptr);
+  cuda::synchronize(gpu, nullptr);
+  return copy;
+}
+
+Array Array::as(DType dtype) const {
+  if (dtype == dtype_) return *this;
+  // An empty list has no type of its own.
+  if (size_ == 0) return {dtype, shape_};
+  if (!is_integer(dtype_) && !(is_float(dtype_) && is_float(dtype))) {
+    throw Error({.cause = format("it is {} but must be {}", dtype_, dtype),
+                 .fix = format("convert it to {}, if that keeps its meaning", dtype)});
+  }
+  const Array host = to(Device::cpu());
+  const Tensor original(dtype_, shape_, {host.data<char>(), bytes()}, host.data_);
+  Tensor converted = original.cast(dtype);
+  if (!survived(original, converted)) {
+    throw Error({.cause = format("it is {} but must be {}, and some of its values do not fit that type", dtype_, dtype),
+                 .fix = format("bring the values into the range of {}, or convert them yourself", dtype)});
+  }
+  return holding(std::move(converted));
+}
+
+}  // namespace ingot

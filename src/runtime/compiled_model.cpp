@@ -1,0 +1,59 @@
+#include "runtime/compiled_model.hpp"
+
+#include "backend/cpu/compile.hpp"
+#include "backend/cuda/compile.hpp"
+
+namespace ingot {
+namespace {
+
+constexpr int max_threads = 1024;
+
+}  // namespace
+
+CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::string_view saved_tuning,
+                             const Progress& progress)
+    : recipe(std::move(recipe)), device(device) {
+  if (threads < 0 || threads > max_threads) {
+    throw Error({.cause = format("an engine cannot run on {} threads", threads),
+                 .fix = format("ask for 1 to {}, or leave the number out to get one for each core", max_threads)});
+  }
+  const auto& [model, precision, profiles] = this->recipe;
+  inputs = describe(model.input_names, model.graph.parameters());
+  outputs = describe(model.output_names, model.graph.outputs);
+  const CompileOptions options{.precision = precision,
+                               .profiles = profiles,
+                               .threads = threads,
+                               .device = device.index,
+                               .saved_tuning = saved_tuning,
+                               .progress = progress};
+  program = device.is_gpu() ? cuda::compile(model.graph, options) : cpu::compile(model.graph, options);
+}
+
+Shapes input_shapes_at(const Model& model, const Bindings& bindings) {
+  Shapes shapes;
+  for (size_t i = 0; i < model.input_names.size(); ++i) {
+    shapes[model.input_names[i]] = evaluate(model.graph.parameters()[i].shape(), bindings);
+  }
+  return shapes;
+}
+
+std::vector<TensorInfo> describe(const std::vector<std::string>& names, const Values& values) {
+  std::vector<TensorInfo> tensors;
+  for (size_t i = 0; i < values.size(); ++i) {
+    TensorInfo& tensor = tensors.emplace_back(TensorInfo{names.at(i), values[i].dtype(), {}});
+    for (const Dim& size : values[i].shape()) {
+      tensor.shape.push_back(size.is_constant() ? Extent(size.value()) : Extent(size.text()));
+    }
+  }
+  return tensors;
+}
+
+std::string TensorInfo::type_text() const {
+  std::vector<std::string> sizes;
+  for (const Extent& extent : shape) {
+    sizes.push_back(std::visit([](const auto& size) { return fmt::to_string(size); }, extent));
+  }
+  return format("{}[{}]", dtype, fmt::join(sizes, ", "));
+}
+
+}  // namespace ingot

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backend/common/program.hpp"
+#include "ingot/engine.hpp"
+
+namespace ingot {
+
+/// All that an engine needs to be compiled again on any device.
+struct Recipe {
+  Model model;  ///< Simplified.
+  Precision precision = Precision::fp32;
+  std::vector<Bindings> profiles = {};
+};
+
+/// What an engine and its contexts share.
+struct CompiledModel {
+  /// `device` is usable. `saved_tuning` comes from the same kind of device, or is empty.
+  CompiledModel(Recipe recipe, Device device, int threads, std::string_view saved_tuning, const Progress& progress);
+
+  Recipe recipe;
+  Device device;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::unique_ptr<const Program> program;
+};
+
+/// The shapes of the model's inputs at these sizes.
+Shapes input_shapes_at(const Model& model, const Bindings& bindings);
+
+/// The names and types of `values`.
+std::vector<TensorInfo> describe(const std::vector<std::string>& names, const Values& values);
+
+}  // namespace ingot

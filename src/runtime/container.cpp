@@ -1,0 +1,115 @@
+#include "runtime/container.hpp"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <fstream>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "ingot/engine.hpp"
+
+namespace ingot {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "numbers are stored as they lie in memory");
+
+// The first byte and the line ending expose a transfer in text mode.
+constexpr std::string_view magic = "\x89INGOT\r\n";
+constexpr std::uint32_t format_version = 1;
+constexpr std::size_t alignment = 64;
+
+struct Header {
+  std::uint32_t version;
+  std::uint32_t section_count;
+  std::uint64_t file_size;
+  std::uint64_t table_checksum;
+};
+
+struct TableEntry {
+  std::uint64_t offset;
+  std::uint64_t size;
+  std::uint64_t checksum;
+};
+
+constexpr std::size_t table_offset = magic.size() + sizeof(Header);
+
+template <class T>
+std::string_view bytes_of(const T* items, std::size_t count) {
+  return {reinterpret_cast<const char*>(items), count * sizeof(T)};
+}
+
+Header read_header(std::string_view file) {
+  if (!file.starts_with(magic)) refuse_foreign(file.empty() ? "it is empty" : "it does not start as one");
+  if (file.size() < table_offset) refuse_damaged("it is cut short, inside its header");
+  Header header{};
+  std::memcpy(&header, file.data() + magic.size(), sizeof(header));
+  if (header.version != format_version) {
+    throw Error({.cause = format("it has format version {}, and Ingot {} reads version {}", header.version, version(),
+                                 format_version),
+                 .fix = "use the release of Ingot that built it, or build it again from the model"});
+  }
+  if (header.file_size != file.size()) {
+    refuse_damaged(format("it is {}, with {} bytes instead of {}",
+                          file.size() < header.file_size ? "cut short" : "too long", file.size(), header.file_size));
+  }
+  return header;
+}
+
+}  // namespace
+
+void refuse_foreign(std::string_view symptom) {
+  throw Error({.cause = format("it is not an Ingot engine: {}", symptom),
+               .fix = "make an engine from the model with `ingot build` or ingot.build(), and load that"});
+}
+
+void refuse_damaged(std::string_view symptom) {
+  throw Error({.cause = format("the engine is damaged: {}", symptom),
+               .fix = "copy the file again, or build it again from the model"});
+}
+
+bool is_engine_file(const std::filesystem::path& path) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string start(magic.size(), '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == magic;
+}
+
+void write_sections(const std::filesystem::path& path, std::span<const std::string_view> sections) {
+  static constexpr std::array<char, alignment> zeros{};
+  Header header{};
+  std::vector<TableEntry> table(sections.size());
+  const std::string_view table_bytes = bytes_of(table.data(), table.size());
+  std::vector<std::string_view> pieces = {magic, bytes_of(&header, 1), table_bytes};
+  std::size_t end = table_offset + table_bytes.size();
+  for (std::size_t i = 0; i < sections.size(); ++i) {
+    const std::size_t padding = (alignment - end % alignment) % alignment;
+    table[i] = {end + padding, sections[i].size(), checksum(sections[i])};
+    pieces.insert(pieces.end(), {{zeros.data(), padding}, sections[i]});
+    end += padding + sections[i].size();
+  }
+  header = {format_version, static_cast<std::uint32_t>(sections.size()), end, checksum(table_bytes)};
+  write_file(path, pieces);
+}
+
+std::vector<std::string_view> read_sections(std::string_view file) {
+  const Header header = read_header(file);
+  const std::size_t table_size = header.section_count * sizeof(TableEntry);
+  const std::string_view table = file.substr(table_offset, table_size);
+  if (table.size() != table_size || checksum(table) != header.table_checksum) {
+    refuse_damaged("its table of sections fails its checksum");
+  }
+  std::vector<std::string_view> sections;
+  for (std::size_t i = 0; i < header.section_count; ++i) {
+    TableEntry entry{};
+    std::memcpy(&entry, table.data() + i * sizeof(entry), sizeof(entry));
+    if (entry.offset > file.size() || entry.size > file.size() - entry.offset) {
+      refuse_damaged(format("section {} lies outside the file", i));
+    }
+    sections.push_back(file.substr(entry.offset, entry.size));
+    if (checksum(sections.back()) != entry.checksum) refuse_damaged(format("section {} fails its checksum", i));
+  }
+  return sections;
+}
+
+}  // namespace ingot

@@ -1,0 +1,21 @@
+// The outer layer of an engine file: a list of aligned, checksummed sections. docs/engine-format.md has the layout.
+#pragma once
+
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace ingot {
+
+void write_sections(const std::filesystem::path& path, std::span<const std::string_view> sections);
+
+/// Views into `file`. Throws unless it is whole and of this format version.
+std::vector<std::string_view> read_sections(std::string_view file);
+
+/// The error for something that never was an engine.
+[[noreturn]] void refuse_foreign(std::string_view symptom);
+
+/// The error for a file that starts as an engine but is not sound.
+[[noreturn]] void refuse_damaged(std::string_view symptom);
+
+}  // namespace ingot

@@ -1,0 +1,212 @@
+#include "ingot/context.hpp"
+
+#include <mutex>
+
+#include "backend/cuda/device.hpp"
+#include "ir/evaluate.hpp"
+#include "runtime/arguments.hpp"
+#include "runtime/compiled_model.hpp"
+#include "runtime/gpu_memory.hpp"
+
+namespace ingot {
+namespace {
+
+/// What follows from the shapes of a call's inputs.
+struct CallShapes {
+  std::vector<Sizes> inputs;
+  Bindings bindings;
+  std::vector<Sizes> outputs;
+};
+
+CallShapes resolve_shapes(const Model& model, std::vector<Sizes> inputs) {
+  CallShapes shapes{.inputs = std::move(inputs), .bindings = {}, .outputs = {}};
+  shapes.bindings = bind_shapes(model, shapes.inputs);
+  for (const Value& output : model.graph.outputs) shapes.outputs.push_back(evaluate(output.shape(), shapes.bindings));
+  return shapes;
+}
+
+std::vector<void*> addresses_of(const std::vector<Array>& arrays) {
+  std::vector<void*> addresses;
+  for (const Array& array : arrays) addresses.push_back(array.data());
+  return addresses;
+}
+
+/// A caller who queues ever new buffers and never synchronizes must not make the context hold them all.
+constexpr size_t max_held_buffers = 256;
+
+}  // namespace
+
+class Context::State {
+ public:
+  explicit State(std::shared_ptr<const CompiledModel> compiled)
+      : compiled_(std::move(compiled)),
+        device_(compiled_->device),
+        stream_(device_.is_gpu() ? cuda::create_stream(device_.index) : nullptr),
+        executor_(compiled_->program->executor()),
+        staged_inputs_(compiled_->inputs.size()),
+        staged_outputs_(compiled_->outputs.size()) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  // The caller's stream may be gone by now, so this waits for the whole GPU.
+  ~State() {
+    if (busy_stream_ && device_.is_gpu()) drain(device_);
+  }
+
+  const CompiledModel& compiled() const { return *compiled_; }
+  Stream stream() const { return stream_.get(); }
+
+  void enqueue(const Arrays& named_inputs, const Arrays& named_outputs, Stream stream) {
+    const std::scoped_lock lock(mutex_);
+    const std::vector<Array> inputs = in_model_order("input", compiled_->inputs, named_inputs);
+    const std::vector<Array> outputs = in_model_order("output", compiled_->outputs, named_outputs);
+    const CallShapes& shapes = shapes_for(inputs);
+    require_buffers(inputs, outputs, shapes);
+    if (held_.size() > max_held_buffers + inputs.size() + outputs.size()) finish();
+    launch(shapes, inputs, outputs, stream);
+    if (!device_.is_gpu()) return;
+    for (const Array& array : inputs) held_.insert_or_assign(array.data(), array);
+    for (const Array& array : outputs) held_.insert_or_assign(array.data(), array);
+  }
+
+  void synchronize() {
+    const std::scoped_lock lock(mutex_);
+    finish();
+  }
+
+  Arrays run(const Arrays& named_inputs) {
+    const std::scoped_lock lock(mutex_);
+    std::vector<Array> inputs = conform_inputs(compiled_->inputs, named_inputs);
+    const CallShapes& shapes = shapes_for(inputs);
+    const bool from_gpu =
+        std::ranges::any_of(named_inputs, [](const auto& input) { return input.second.device().is_gpu(); });
+    for (Array& input : inputs) {
+      if (input.device() != device_) input = input.to(Device::cpu());
+    }
+
+    std::vector<Array> results;
+    for (size_t i = 0; i < shapes.outputs.size(); ++i) {
+      const DType dtype = compiled_->outputs[i].dtype;
+      results.push_back(from_gpu && device_.is_gpu() ? allocate_result(dtype, shapes.outputs[i], device_, stream_)
+                                                     : Array(dtype, shapes.outputs[i]));
+    }
+    if (device_.is_gpu()) {
+      if (from_gpu) cuda::wait_for(device_.index, stream(), nullptr);
+      launch_with_staging(shapes, inputs, results);
+    } else {
+      launch(shapes, inputs, results, nullptr);
+    }
+    finish();
+
+    Arrays named_results;
+    for (size_t i = 0; i < results.size(); ++i) named_results.emplace(compiled_->outputs[i].name, results[i]);
+    return named_results;
+  }
+
+ private:
+  /// Most calls repeat the shapes of the one before, whose checks need not run again.
+  const CallShapes& shapes_for(const std::vector<Array>& inputs) {
+    if (!last_shapes_ || !std::ranges::equal(last_shapes_->inputs, inputs, {}, {}, &Array::shape)) {
+      std::vector<Sizes> sizes;
+      for (const Array& input : inputs) sizes.push_back(input.shape());
+      last_shapes_ = resolve_shapes(compiled_->recipe.model, std::move(sizes));
+    }
+    return *last_shapes_;
+  }
+
+  void require_buffers(const std::vector<Array>& inputs, const std::vector<Array>& outputs,
+                       const CallShapes& shapes) const {
+    for (size_t i = 0; i < inputs.size(); ++i) require_buffer("input", compiled_->inputs[i], inputs[i], device_);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const TensorInfo& tensor = compiled_->outputs[i];
+      require_buffer("output", tensor, outputs[i], device_);
+      if (outputs[i].shape() != shapes.outputs[i]) {
+        throw Error({.where = format("output '{}'", tensor.name),
+                     .cause = format("its shape is {} but these inputs give {}", outputs[i].shape(), shapes.outputs[i]),
+                     .fix = "size the buffer by the context's output_shapes()"});
+      }
+      const auto overlaps = [&](const Array& other) { return overlap(outputs[i], other); };
+      if (std::ranges::any_of(inputs, overlaps) || std::ranges::any_of(std::span(outputs).first(i), overlaps)) {
+        throw Error({.where = format("output '{}'", tensor.name),
+                     .cause = "it shares memory with an input or with another output",
+                     .fix = "give each output a buffer of its own"});
+      }
+    }
+  }
+
+  void launch(const CallShapes& shapes, const std::vector<Array>& inputs, const std::vector<Array>& outputs,
+              Stream stream) {
+    // All calls share one arena, so a call on another stream waits for those before it.
+    if (device_.is_gpu() && busy_stream_ && *busy_stream_ != stream) {
+      cuda::wait_for(device_.index, stream, *busy_stream_);
+    }
+    busy_stream_ = stream;
+    const std::vector<void*> sources = addresses_of(inputs);
+    const std::vector<void*> targets = addresses_of(outputs);
+    executor_->enqueue({shapes.bindings, {sources.data(), sources.size()}, targets, stream});
+  }
+
+  /// Arrays that the kernels cannot use where they lie go through the staging buffers.
+  void launch_with_staging(const CallShapes& shapes, const std::vector<Array>& inputs,
+                           const std::vector<Array>& results) {
+    const auto staged = [&](std::vector<Array> arrays, std::vector<StagingBuffer>& buffers) {
+      for (size_t i = 0; i < arrays.size(); ++i) {
+        if (!is_in_place(arrays[i], device_))
+          arrays[i] = buffers[i].view(arrays[i].dtype(), arrays[i].shape(), device_);
+      }
+      return arrays;
+    };
+    const auto copy_moved = [&](const std::vector<Array>& from, const std::vector<Array>& to) {
+      for (size_t i = 0; i < from.size(); ++i) {
+        if (from[i].data() != to[i].data()) queue_copy(from[i], to[i], device_, stream());
+      }
+    };
+    const std::vector<Array> sources = staged(inputs, staged_inputs_);
+    const std::vector<Array> targets = staged(results, staged_outputs_);
+    copy_moved(inputs, sources);
+    launch(shapes, sources, targets, stream());
+    copy_moved(targets, results);
+  }
+
+  void finish() {
+    const auto released = std::exchange(held_, {});
+    if (const auto stream = std::exchange(busy_stream_, std::nullopt)) executor_->synchronize(*stream);
+  }
+
+  std::shared_ptr<const CompiledModel> compiled_;
+  Device device_;
+  std::shared_ptr<void> stream_;
+  std::unique_ptr<Executor> executor_;
+  std::vector<StagingBuffer> staged_inputs_;
+  std::vector<StagingBuffer> staged_outputs_;
+
+  std::mutex mutex_;
+  std::optional<CallShapes> last_shapes_;
+  std::optional<Stream> busy_stream_;  ///< Where the last call went, until it is known to be finished.
+  std::map<const void*, Array> held_;  ///< The buffers of the queued calls.
+};
+
+Context::Context(std::shared_ptr<const CompiledModel> compiled)
+    : state_(std::make_unique<State>(std::move(compiled))) {}
+Context::Context(Context&& other) noexcept = default;
+Context& Context::operator=(Context&& other) noexcept = default;
+Context::~Context() = default;
+
+Shapes Context::output_shapes(const Shapes& input_shapes) const {
+  const CompiledModel& compiled = state_->compiled();
+  const CallShapes call = resolve_shapes(compiled.recipe.model, in_model_order("input", compiled.inputs, input_shapes));
+  Shapes shapes;
+  for (size_t i = 0; i < call.outputs.size(); ++i) shapes[compiled.outputs[i].name] = call.outputs[i];
+  return shapes;
+}
+
+void Context::enqueue(const Arrays& inputs, const Arrays& outputs, std::optional<Stream> stream) {
+  state_->enqueue(inputs, outputs, stream.value_or(state_->stream()));
+}
+
+void Context::synchronize() { state_->synchronize(); }
+
+Arrays Context::run(const Arrays& inputs) { return state_->run(inputs); }
+
+Stream Context::stream() const { return state_->stream(); }
+
+}  // namespace ingot

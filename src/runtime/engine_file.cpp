@@ -1,0 +1,67 @@
+#include "runtime/engine_file.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "ops/text.hpp"
+#include "runtime/container.hpp"
+
+namespace ingot {
+namespace {
+
+using nlohmann::json;
+
+enum Section : std::uint8_t { metadata_section, model_section, tuning_section, first_weight_section };
+
+EngineFile decode(const MappedFile& file) {
+  const std::vector<std::string_view> sections = read_sections(file.bytes);
+  if (sections.size() < first_weight_section) refuse_damaged("it lacks sections");
+  const json metadata = json::parse(sections[metadata_section]);
+
+  Tensors weights;
+  for (const std::string_view bytes : std::span(sections).subspan(first_weight_section)) {
+    const json& weight = metadata.at("weights").at(weights.size());
+    const std::optional<DType> dtype = dtype_named(weight.at("dtype").get<std::string>());
+    if (!dtype) refuse_damaged("a weight has an unknown type");
+    weights.emplace_back(*dtype, weight.at("shape").get<Ints>(), bytes, file.owner);
+  }
+  return {.recipe = {.model = parse_model(sections[model_section], weights),
+                     .precision = precision_named(metadata.at("precision").get<std::string>()),
+                     .profiles = metadata.at("profiles").get<std::vector<Bindings>>()},
+          .built_for_gpu = metadata.at("device") == "cuda",
+          .tuning = std::string(sections[tuning_section])};
+}
+
+}  // namespace
+
+void write_engine_file(const std::filesystem::path& path, const CompiledModel& compiled) {
+  Tensors weights;
+  const std::string model = print_model(compiled.recipe.model, weights);
+  json weight_types = json::array();
+  for (const Tensor& weight : weights) {
+    weight_types.push_back({{"dtype", name_of(weight.dtype())}, {"shape", weight.shape()}});
+  }
+  const std::string metadata = json({{"release", version()},
+                                     {"device", compiled.device.is_gpu() ? "cuda" : "cpu"},
+                                     {"precision", name_of(compiled.recipe.precision)},
+                                     {"profiles", compiled.recipe.profiles},
+                                     {"weights", weight_types}})
+                                   .dump();
+  const std::string tuning = compiled.program->tuning();
+  std::vector<std::string_view> sections = {metadata, model, tuning};
+  for (const Tensor& weight : weights) sections.push_back(weight.bytes());
+  write_sections(path, sections);
+}
+
+EngineFile read_engine_file(const std::filesystem::path& path) {
+  return located(format("file '{}'", path.string()), [&] {
+    // A folder is most likely a SavedModel.
+    if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) refuse_foreign("it is a folder");
+    try {
+      return decode(map_file(path));
+    } catch (const json::exception&) {
+      refuse_damaged("its metadata cannot be read");
+    }
+  });
+}
+
+}  // namespace ingot

@@ -1,0 +1,16 @@
+// Chooses values for a model's symbols: the sizes to tune for, or to measure at.
+#pragma once
+
+#include "ingot/array.hpp"
+#include "ir/graph.hpp"
+
+namespace ingot {
+
+/// The sizes that `given` fixes, and for the rest those of `preferred` or plausible ones that pass the model's checks.
+/// Throws if a name is not an input's, or if the model cannot take the shapes.
+Bindings profile_for(const Model& model, const Shapes& given, const Bindings& preferred = {});
+
+/// Batches of 1 and of 32. Fewer if they come to the same, or if the model's checks reject every guess.
+std::vector<Bindings> default_profiles(const Model& model);
+
+}  // namespace ingot

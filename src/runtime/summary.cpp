@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include "backend/cuda/device.hpp"
+#include "ops/sources.hpp"
+#include "runtime/compiled_model.hpp"
+
+namespace ingot {
+namespace {
+
+std::string size_text(size_t bytes) {
+  const auto count = static_cast<double>(bytes);
+  return count < 1e6 ? format("{:.1f} kB", count / 1e3) : format("{:.1f} MB", count / 1e6);
+}
+
+size_t weight_bytes(const Graph& graph) {
+  size_t bytes = 0;
+  for (const auto& node : graph.nodes()) {
+    if (const auto* constant = node->op.as<Constant>()) bytes += constant->tensor.bytes().size();
+  }
+  return bytes;
+}
+
+std::string profile_text(const Shapes& shapes) {
+  std::vector<std::string> inputs;
+  for (const auto& [name, shape] : shapes) inputs.push_back(format("{}={}", name, fmt::join(shape, "x")));
+  return format("{}", fmt::join(inputs, " "));
+}
+
+}  // namespace
+
+std::string Engine::summary() const {
+  std::vector<std::string> lines;
+  const auto add = [&](std::string_view label, const std::string& text) {
+    lines.push_back(format("{:<10} {}", label, text));
+  };
+  const bool on_gpu = device().is_gpu();
+  add("device", on_gpu ? format("{} ({})", device().name(), cuda::device_name(device().index)) : device().name());
+  const bool widened = !on_gpu && precision() != Precision::fp32;
+  add("precision", format("{}{}", name_of(precision()), widened ? " (the CPU computes in fp32)" : ""));
+  for (const TensorInfo& input : inputs()) add("input", format("{} {}", input.name, input.type_text()));
+  for (const TensorInfo& output : outputs()) add("output", format("{} {}", output.name, output.type_text()));
+
+  const auto& [model, _, profiles] = compiled().recipe;
+  for (const Bindings& profile : profiles) {
+    const std::string arena = size_text(compiled().program->arena_bytes(profile));
+    if (profile.empty()) {
+      add("arena", arena);
+    } else {
+      add("tuned for", format("{} (arena {})", profile_text(input_shapes_at(model, profile)), arena));
+    }
+  }
+  add("weights", size_text(weight_bytes(model.graph)));
+  const std::vector<StepInfo> all = steps();
+  const auto on_host = std::ranges::count(all, false, &StepInfo::on_gpu);
+  add("steps", on_gpu ? format("{} ({} on the host)", all.size(), on_host) : fmt::to_string(all.size()));
+  return format("{}", fmt::join(lines, "\n"));
+}
+
+}  // namespace ingot

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ingot/device.hpp"
+
+namespace ingot {
+
+/// The CPU or a GPU that works. An automatic request gets the first GPU if it can, and a request for a GPU never
+/// falls back.
+Device usable_device(Device requested);
+
+/// Why `gpu` cannot be used, or "" if it can.
+std::string gpu_obstacle(Device gpu);
+
+}  // namespace ingot
