@@ -42,6 +42,12 @@ ingot_layer(import/onnx USES ingot_import_common)
 ingot_layer(backend/common USES ingot_loop)
 add_subdirectory(src/backend/cpu)
 add_subdirectory(src/backend/cuda)
+ingot_layer(runtime USES ingot_backend_cpu ingot_backend_cuda nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+set_source_files_properties(src/runtime/version.cpp PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
+ingot_layer(compiler USES ingot_runtime ingot_import_tf ingot_import_onnx)
+
+include(cmake/Products.cmake)
+include(cmake/Package.cmake)
 
 if(INGOT_TESTS)
   enable_testing()

@@ -3,6 +3,9 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(minizip_archive libminizip.a REQUIRED)
 
 # Sets <variable> to the folder that holds a file installed by a Python package.
 function(ingot_find_in_package variable package file)
@@ -16,9 +19,13 @@ function(ingot_find_in_package variable package file)
   set(${variable} ${folder} PARENT_SCOPE)
 endfunction()
 
+ingot_find_in_package(nanobind_DIR nanobind nanobind-config.cmake)
+find_package(nanobind CONFIG REQUIRED)
+
 # Debian's oneDNN is version 2. Of Intel's wheels, only this one runs without the SYCL runtime.
 ingot_find_in_package(onednn_include onednn-devel-cpu-gomp include/dnnl.hpp)
 ingot_find_in_package(onednn_folder onednn-cpu-gomp libdnnl.so.3)
+ingot_find_in_package(onednn_licenses onednn-cpu-gomp THIRD-PARTY-PROGRAMS)
 add_library(onednn SHARED IMPORTED GLOBAL)
 set_target_properties(onednn PROPERTIES IMPORTED_LOCATION ${onednn_folder}/libdnnl.so.3 IMPORTED_SONAME libdnnl.so.3)
 target_include_directories(onednn INTERFACE ${onednn_include})

@@ -1,0 +1,20 @@
+# What users link and run: the shared library, and over it the command and the Python extension.
+
+add_library(ingot SHARED $<TARGET_OBJECTS:ingot_runtime> $<TARGET_OBJECTS:ingot_compiler>)
+target_link_libraries(ingot PRIVATE ingot_compiler)
+target_include_directories(ingot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(ingot PUBLIC cxx_std_20)
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(ingot PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+set_target_properties(ingot PROPERTIES LINK_DEPENDS ${exports} EXPORT_NAME Ingot INSTALL_RPATH $ORIGIN)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(ingot_command ${command_sources})
+target_link_libraries(ingot_command PRIVATE ingot ingot_base CLI11::CLI11 nlohmann_json::nlohmann_json
+                                            ${minizip_archive} ZLIB::ZLIB)
+set_target_properties(ingot_command PROPERTIES OUTPUT_NAME ingot INSTALL_RPATH $ORIGIN/../lib)
+
+file(GLOB extension_sources CONFIGURE_DEPENDS src/python/*.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN ingot ${extension_sources})
+target_link_libraries(_native PRIVATE ingot)
+set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)

@@ -1,0 +1,22 @@
+"""Compiles TensorFlow and ONNX models into engines that run on an NVIDIA GPU or a CPU."""
+
+from ingot import _native
+from ingot._arrays import DeviceArray
+from ingot._build import build, load
+from ingot._context import Context
+from ingot._engine import Engine, Step, TensorInfo
+from ingot._native import Error, supported_ops
+
+__version__ = _native.version()
+
+__all__ = [
+    "Context",
+    "DeviceArray",
+    "Engine",
+    "Error",
+    "Step",
+    "TensorInfo",
+    "build",
+    "load",
+    "supported_ops",
+]

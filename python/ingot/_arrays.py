@@ -1,0 +1,133 @@
+"""Hands NumPy arrays and DLPack tensors to the extension, and takes results back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ingot import _native
+from ingot._arguments import error, require_names
+
+# DLPack's numbers.
+_GPU_DEVICE_TYPES = (2, 13)
+_DEFAULT_STREAM = 1
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        import ml_dtypes  # noqa: PLC0415 - few models need it
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
+
+
+def _to_numpy(array: _native.Array) -> NDArray[Any]:
+    return array.host_bytes().view(numpy_dtype(array.dtype)).reshape(array.shape)
+
+
+class DeviceArray:
+    """A result in GPU memory. `torch.from_dlpack` and its kin take it with no copy.
+
+    It is complete, so any stream may read it. When its last user lets go, Ingot waits for the GPU before it reuses
+    the memory, so work that is still queued on it is safe.
+    """
+
+    def __init__(self, array: _native.Array) -> None:
+        self._array = array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._array.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return numpy_dtype(self._array.dtype)
+
+    @property
+    def device(self) -> str:
+        return self._array.device
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy in host memory."""
+        return _to_numpy(self._array)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("an array in GPU memory cannot become a NumPy array without a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __dlpack__(self, **options: object) -> object:
+        return self._array.export().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        device_type, index = self._array.export().__dlpack_device__()
+        return device_type, index
+
+    def __repr__(self) -> str:
+        return f"DeviceArray({self._array.dtype}{self._array.shape}, {self.device})"
+
+
+def _is_on_gpu(value: Any) -> bool:
+    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _GPU_DEVICE_TYPES
+
+
+def _view_dlpack(where: str, tensor: Any, stream: int | None) -> _native.Array:
+    """The producer makes `stream` wait until the tensor is written."""
+    # TensorFlow takes no stream: it finishes its work instead.
+    if type(tensor).__module__.startswith("tensorflow."):
+        stream = None
+    try:
+        capsule = tensor.__dlpack__(stream=stream)
+    except (BufferError, RuntimeError) as refusal:
+        raise error(where, f"it cannot be shared: {refusal}", "pass a plain, dense tensor") from None
+    return _native.view(where, capsule)
+
+
+def _view_numpy(where: str, array: NDArray[Any]) -> _native.Array:
+    if array.dtype.kind not in "biuf":
+        cause = f"it is not an array of numbers: NumPy reads it as {array.dtype.name}"
+        raise error(where, cause, "pass booleans, integers or floats")
+    return _native.view(where, array)
+
+
+def view_input(where: str, value: object) -> _native.Array:
+    """Takes a GPU tensor as it is, and anything else that NumPy can make an array of."""
+    if not isinstance(value, np.ndarray) and _is_on_gpu(value):
+        return _view_dlpack(where, value, _DEFAULT_STREAM)
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as refusal:
+        raise error(where, f"NumPy cannot make an array of it: {refusal}", "pass a NumPy array") from None
+    if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
+        array = array.astype(np.float32)
+    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    return _view_numpy(where, array)
+
+
+def view_buffer(where: str, value: object, stream: int, *, written: bool) -> _native.Array:
+    """Never copies, so that the engine reads and writes the caller's own memory."""
+    if isinstance(value, np.ndarray):
+        if written and not value.flags.writeable:
+            raise error(where, "it is read-only", "pass a writable array")
+        if not value.dtype.isnative:
+            raise error(where, "its bytes are not in this machine's order", "convert it with astype()")
+        return _view_numpy(where, value)
+    if not hasattr(value, "__dlpack__"):
+        raise error(where, f"it is a {type(value).__name__}, not a buffer", "pass a NumPy array or a DLPack tensor")
+    return _view_dlpack(where, value, (stream or _DEFAULT_STREAM) if _is_on_gpu(value) else None)
+
+
+def run(
+    runner: _native.Engine | _native.Context,
+    inputs: Mapping[str, object],
+    input_names: Sequence[str],
+    output_names: Sequence[str],
+) -> dict[str, Any]:
+    require_names("the inputs", inputs, input_names)
+    results = runner.run({name: view_input(f"input '{name}'", value) for name, value in inputs.items()})
+    return {
+        name: _to_numpy(results[name]) if results[name].device == "cpu" else DeviceArray(results[name])
+        for name in output_names
+    }

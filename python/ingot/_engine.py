@@ -1,0 +1,92 @@
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ingot import _arrays, _native
+from ingot._arguments import FilePath, require_names, require_path
+from ingot._context import Context
+
+
+class TensorInfo(NamedTuple):
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | str, ...]
+    """A size that is not fixed is an expression over the inputs' free sizes, such as "batch"."""
+
+
+class Step(NamedTuple):
+    """One kernel or library call of an engine."""
+
+    ops: tuple[str, ...]
+    source: str
+    tactic: str
+    result: str
+    on_gpu: bool
+
+
+def _describe(tensors: list[_native.TensorInfo]) -> list[TensorInfo]:
+    return [TensorInfo(tensor.name, _arrays.numpy_dtype(tensor.dtype), tuple(tensor.shape)) for tensor in tensors]
+
+
+class Engine:
+    """A compiled model, from `build` or `load`. It is immutable, and threads may share it."""
+
+    def __init__(self, engine: _native.Engine) -> None:
+        self._engine = engine
+        self._input_names = [tensor.name for tensor in engine.inputs]
+        self._output_names = [tensor.name for tensor in engine.outputs]
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return _describe(self._engine.inputs)
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return _describe(self._engine.outputs)
+
+    @property
+    def device(self) -> str:
+        """Either "cpu" or "cuda:N"."""
+        return self._engine.device
+
+    @property
+    def precision(self) -> str:
+        return self._engine.precision
+
+    @property
+    def profiles(self) -> list[dict[str, tuple[int, ...]]]:
+        """The input shapes that it was tuned for."""
+        return [{name: tuple(shape) for name, shape in shapes.items()} for shapes in self._engine.profiles()]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [Step(tuple(s.ops), s.source, s.tactic, s.result, s.on_gpu) for s in self._engine.steps()]
+
+    def summary(self) -> str:
+        """A few lines for people: the device, the precision, the inputs and outputs, the steps and the memory."""
+        return self._engine.summary()
+
+    def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
+        """Runs one call and waits for it.
+
+        The results are NumPy arrays, or `DeviceArray`s if the engine and any input are on a GPU.
+        """
+        return _arrays.run(self._engine, inputs, self._input_names, self._output_names)
+
+    def __call__(self, /, *unnamed: object, **inputs: object) -> dict[str, Any]:
+        if unnamed:
+            require_names("the inputs", unnamed, self._input_names)
+        return self.run(inputs)
+
+    def context(self) -> Context:
+        """A new context, for queueing calls on your stream into your buffers."""
+        return Context(self._engine.context(), self._input_names, self._output_names)
+
+    def save(self, path: FilePath) -> None:
+        """The file at `path` is replaced whole or not at all."""
+        require_path("the engine file", path, "pass the name of the file to write")
+        self._engine.save(path)
+
+    def __repr__(self) -> str:
+        return f"<ingot.Engine {self._input_names} -> {self._output_names} on {self.device}, {self.precision}>"

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ingot/build.hpp"
+
+namespace ingot::cli {
+
+/// What the command line said. Each command reads the part that it has options for.
+struct Request {
+  std::string path;  ///< The model or the engine.
+  std::string output;
+  std::string inputs_file;
+  std::string precision = "fp32";
+  std::string calibration;
+  BuildOptions options;
+  bool json = false;
+  /// The first option given that applies only when a model is compiled, such as "--precision".
+  std::string build_option;
+};
+
+void build_command(const Request& request);
+void run_command(const Request& request);
+void bench_command(const Request& request);
+void inspect_command(const Request& request);
+
+}  // namespace ingot::cli

@@ -1,0 +1,113 @@
+#include "npy.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "base/dtype.hpp"
+
+namespace ingot::cli {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+[[noreturn]] void refuse_damaged() {
+  throw Error({.cause = "it is cut short or is not a NumPy array", .fix = "write it again with numpy.savez"});
+}
+
+/// Removes and returns the first `count` bytes.
+std::string_view take(std::string_view& bytes, std::size_t count) {
+  if (count > bytes.size()) refuse_damaged();
+  return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+}
+
+/// NumPy's code without the byte order, such as "f4".
+std::string type_code(DType dtype) { return format("{}{}", name_of(dtype).front(), size_of(dtype)); }
+
+/// The header is a Python dictionary. This gives the text from the value of `key` on.
+std::string_view value_of(std::string_view header, std::string_view key) {
+  const std::size_t start = header.find_first_not_of(": ", header.find(':', header.find(format("'{}'", key))));
+  if (start == std::string_view::npos) refuse_damaged();
+  return header.substr(start);
+}
+
+/// `description` starts like "'<f4'".
+DType parse_dtype(std::string_view description) {
+  for (int i = 0; i <= static_cast<int>(DType::f64); ++i) {
+    const auto dtype = static_cast<DType>(i);
+    if (description.size() > 2 && description.substr(2).starts_with(type_code(dtype) + "'")) return dtype;
+  }
+  throw Error({.cause = "its elements are not booleans, integers or floats of 16 to 64 bits",
+               .fix = "convert it to the type that the model takes"});
+}
+
+/// `tuple` starts like "(2, 3)".
+Sizes parse_shape(std::string_view tuple) {
+  tuple = tuple.substr(0, tuple.find(')'));
+  Sizes shape;
+  for (std::size_t at = 0; (at = tuple.find_first_not_of("(, ", at)) != std::string_view::npos;) {
+    const auto [end, failure] = std::from_chars(tuple.data() + at, tuple.data() + tuple.size(), shape.emplace_back());
+    if (failure != std::errc()) refuse_damaged();
+    at = end - tuple.data();
+  }
+  return shape;
+}
+
+void copy_from_column_major(const char* from, const Array& to) {
+  const Sizes& shape = to.shape();
+  const std::size_t width = size_of(to.dtype());
+  for (std::size_t source = 0; source < to.size(); ++source) {
+    std::size_t target = 0;
+    std::size_t rest = source;
+    for (const std::size_t size : shape) {
+      target = target * size + rest % size;
+      rest /= size;
+    }
+    std::memcpy(to.data<char>() + target * width, from + source * width, width);
+  }
+}
+
+void swap_bytes(const Array& array) {
+  const std::size_t width = size_of(array.dtype());
+  for (std::size_t at = 0; at < array.bytes(); at += width) {
+    std::reverse(array.data<char>() + at, array.data<char>() + at + width);
+  }
+}
+
+}  // namespace
+
+bool is_npy(std::string_view bytes) { return bytes.starts_with(magic); }
+
+Array decode_npy(std::string_view bytes) {
+  if (take(bytes, magic.size()) != magic) refuse_damaged();
+  const bool is_version_1 = take(bytes, 2).front() == 1;
+  const std::string_view length = take(bytes, is_version_1 ? 2 : 4);
+  std::uint32_t header_size = 0;
+  std::memcpy(&header_size, length.data(), length.size());
+  const std::string_view header = take(bytes, header_size);
+
+  const std::string_view description = value_of(header, "descr");
+  Array array(parse_dtype(description), parse_shape(value_of(header, "shape")));
+  const std::string_view elements = take(bytes, array.bytes());
+  if (value_of(header, "fortran_order").starts_with("True")) {
+    copy_from_column_major(elements.data(), array);
+  } else {
+    std::ranges::copy(elements, array.data<char>());
+  }
+  if (description[1] == '>') swap_bytes(array);
+  return array;
+}
+
+std::string encode_npy(const Array& array) {
+  const Array stored = array.dtype() == DType::bf16 ? array.as(DType::f32) : array;
+  std::string header =
+      format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", type_code(stored.dtype()),
+             fmt::join(stored.shape(), ", "), stored.shape().size() == 1 ? "," : "");
+  // After the magic come two bytes of version and two of length, and the elements start at a multiple of 64.
+  header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
+  std::string bytes(magic);
+  bytes.append({1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)});
+  return bytes.append(header).append(stored.data<char>(), stored.bytes());
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,73 @@
+#include "arrays.hpp"
+
+#include "ingot/error.hpp"
+
+namespace ingot::python {
+namespace {
+
+nb::dlpack::dtype dlpack_type(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  const Code code = [&] {
+    if (dtype == DType::boolean) return Code::Bool;
+    if (dtype == DType::bf16) return Code::Bfloat;
+    if (is_float(dtype)) return Code::Float;
+    return name_of(dtype).starts_with('u') ? Code::UInt : Code::Int;
+  }();
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
+DType dtype_of(const nb::ndarray<nb::ro>& source) {
+  for (int i = 0; i <= static_cast<int>(DType::f64); ++i) {
+    if (dlpack_type(static_cast<DType>(i)) == source.dtype()) return static_cast<DType>(i);
+  }
+  throw Error({.cause = "its elements are not booleans, integers or floats of 16 to 64 bits",
+               .fix = "convert it to the type that the model takes"});
+}
+
+Device device_of(const nb::ndarray<nb::ro>& source) {
+  switch (source.device_type()) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value: return Device::cpu();
+    case nb::device::cuda::value:
+    case nb::device::cuda_managed::value: return Device::cuda(source.device_id());
+    default: throw Error({.cause = "it is neither in host memory nor on an NVIDIA GPU", .fix = "move it to either"});
+  }
+}
+
+bool is_row_major(const nb::ndarray<nb::ro>& source) {
+  std::int64_t dense = 1;
+  for (std::size_t axis = source.ndim(); axis-- > 0;) {
+    if (source.shape(axis) != 1 && source.stride(axis) != dense) return source.size() == 0;
+    dense *= static_cast<std::int64_t>(source.shape(axis));
+  }
+  return true;
+}
+
+nb::capsule keeper_of(const Array& array) {
+  return {new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); }};
+}
+
+}  // namespace
+
+Array import_array(const nb::ndarray<nb::ro>& source) {
+  if (!is_row_major(source)) {
+    throw Error({.cause = "its elements are not contiguous in row-major order",
+                 .fix = "make it contiguous first, as with tensor.contiguous()"});
+  }
+  return {dtype_of(source), Sizes(source.shape_ptr(), source.shape_ptr() + source.ndim()), source.data(),
+          device_of(source), std::make_shared<const nb::ndarray<nb::ro>>(source)};
+}
+
+nb::ndarray<nb::array_api> export_array(const Array& array) {
+  const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
+  const int device_type = array.device().is_gpu() ? nb::device::cuda::value : nb::device::cpu::value;
+  return {array.data(), shape.size(),        shape.data(), keeper_of(array), nullptr, dlpack_type(array.dtype()),
+          device_type,  array.device().index};
+}
+
+nb::ndarray<nb::numpy, std::uint8_t> export_host_bytes(const Array& array) {
+  const Array host = array.to(Device::cpu());
+  return {host.data<std::uint8_t>(), {host.bytes()}, keeper_of(host)};
+}
+
+}  // namespace ingot::python

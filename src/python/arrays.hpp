@@ -1,0 +1,22 @@
+// Moves arrays between Python and Ingot without copying them.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include "ingot/array.hpp"
+
+namespace ingot::python {
+
+namespace nb = nanobind;
+
+/// A view that keeps `source` alive. Throws if its type, device or strides are of no use to an engine.
+Array import_array(const nb::ndarray<nb::ro>& source);
+
+/// An object with `__dlpack__` that keeps `array` alive.
+nb::ndarray<nb::array_api> export_array(const Array& array);
+
+/// The bytes of the array in host memory, as a NumPy vector.
+nb::ndarray<nb::numpy, std::uint8_t> export_host_bytes(const Array& array);
+
+}  // namespace ingot::python

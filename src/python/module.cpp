@@ -1,0 +1,137 @@
+// ingot._native: the C++ API as it is. The package around it gives it Python's manners.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <bit>
+
+#include "arrays.hpp"
+#include "ingot/ingot.hpp"
+
+namespace ingot::python {
+namespace {
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+/// Shows progress, and lets Python's signal handlers run, so that Ctrl-C stops the work.
+Progress interruptible(ProgressLine& line) {
+  return [&line](std::string_view stage, std::size_t done, std::size_t total) {
+    line(stage, done, total);
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  };
+}
+
+Engine build_engine(const std::filesystem::path& model, std::string_view device, std::string_view precision,
+                    std::optional<std::string> signature, std::vector<std::string> inputs,
+                    std::vector<std::string> outputs, std::vector<Shapes> shapes, int threads) {
+  ProgressLine line;
+  return build(model, {.device = Device::named(device),
+                       .precision = precision_named(precision),
+                       .signature = std::move(signature),
+                       .inputs = std::move(inputs),
+                       .outputs = std::move(outputs),
+                       .shapes = std::move(shapes),
+                       .threads = threads,
+                       .progress = interruptible(line)});
+}
+
+Engine load_engine(const std::filesystem::path& path, std::string_view device, int threads,
+                   std::function<void(const std::string&)> log) {
+  ProgressLine line;
+  return load(
+      path,
+      {.device = Device::named(device), .threads = threads, .progress = interruptible(line), .log = std::move(log)});
+}
+
+void bind_error(nb::module_& module) {
+  PyObject* type = PyErr_NewExceptionWithDoc("ingot.Error", "Every failure that a user can cause.", nullptr, nullptr);
+  module.attr("Error") = nb::steal(type);
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* error_type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Error& error) {
+          // Names from a damaged file need not be UTF-8; this formatting replaces what is not.
+          PyErr_Format(static_cast<PyObject*>(error_type), "%s", error.what());
+        }
+      },
+      type);
+}
+
+void bind_array(nb::module_& module) {
+  nb::class_<Array>(module, "Array")
+      .def_prop_ro("dtype", [](const Array& array) { return name_of(array.dtype()); })
+      .def_prop_ro("shape", &Array::shape)
+      .def_prop_ro("device", [](const Array& array) { return array.device().name(); })
+      .def("export", export_array)
+      .def("host_bytes", export_host_bytes);
+  module.def("view", [](const std::string& where, const nb::ndarray<nb::ro>& source) {
+    try {
+      return import_array(source);
+    } catch (const Error& error) {
+      throw error.at(where);
+    }
+  });
+}
+
+void bind_context(nb::module_& module) {
+  nb::class_<Context>(module, "Context")
+      .def_prop_ro("stream", [](const Context& context) { return std::bit_cast<std::uintptr_t>(context.stream()); })
+      .def("output_shapes", &Context::output_shapes)
+      .def("run", &Context::run, WithoutGil())
+      .def("synchronize", &Context::synchronize, WithoutGil())
+      .def(
+          "enqueue",
+          [](Context& context, const Arrays& inputs, const Arrays& outputs, std::uintptr_t stream) {
+            context.enqueue(inputs, outputs, std::bit_cast<Stream>(stream));
+          },
+          WithoutGil());
+}
+
+void bind_engine(nb::module_& module) {
+  nb::class_<TensorInfo>(module, "TensorInfo")
+      .def_ro("name", &TensorInfo::name)
+      .def_prop_ro("dtype", [](const TensorInfo& tensor) { return name_of(tensor.dtype); })
+      .def_ro("shape", &TensorInfo::shape);
+  nb::class_<StepInfo>(module, "StepInfo")
+      .def_ro("ops", &StepInfo::ops)
+      .def_ro("source", &StepInfo::source)
+      .def_ro("tactic", &StepInfo::tactic)
+      .def_ro("result", &StepInfo::result)
+      .def_ro("on_gpu", &StepInfo::on_gpu);
+  nb::class_<Engine>(module, "Engine")
+      .def_prop_ro("inputs", &Engine::inputs, nb::rv_policy::copy)
+      .def_prop_ro("outputs", &Engine::outputs, nb::rv_policy::copy)
+      .def_prop_ro("device", [](const Engine& engine) { return engine.device().name(); })
+      .def_prop_ro("precision", [](const Engine& engine) { return name_of(engine.precision()); })
+      .def("profiles", &Engine::profiles)
+      .def("steps", &Engine::steps)
+      .def("summary", &Engine::summary)
+      .def("run", &Engine::run, WithoutGil())
+      .def("context", &Engine::context, WithoutGil())
+      .def("save", &Engine::save, WithoutGil());
+}
+
+}  // namespace
+}  // namespace ingot::python
+
+NB_MODULE(_native, module) {
+  using namespace ingot::python;
+  // Daemon threads and other frameworks may still hold engines and arrays at exit.
+  nb::set_leak_warnings(false);
+  bind_error(module);
+  bind_array(module);
+  bind_context(module);
+  bind_engine(module);
+  module.def("build", build_engine, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), WithoutGil());
+  module.def("load", load_engine, WithoutGil());
+  module.def("supported_ops", ingot::supported_ops);
+  module.def("version", ingot::version);
+}
