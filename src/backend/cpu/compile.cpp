@@ -1,0 +1,152 @@
+#include "backend/cpu/compile.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "backend/common/memory_plan.hpp"
+#include "backend/common/plan_cache.hpp"
+#include "backend/cpu/loop_kernel.hpp"
+#include "backend/cpu/memory.hpp"
+#include "backend/cpu/onednn/kernel.hpp"
+#include "backend/cpu/threads.hpp"
+#include "ops/matmul.hpp"
+#include "ops/movement.hpp"
+#include "passes/fuse.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+/// A matrix product reads a matrix that is stored transposed as quickly as a plain one.
+bool reads_through(const Node& anchor, size_t index) {
+  const Value operand = anchor.inputs[index];
+  const auto* transpose = operand.made_by<Transpose>();
+  if (!anchor.op.is<MatMul>() || !transpose) return false;
+  Ints swapped = first_integers(operand.rank());
+  std::swap(swapped[swapped.size() - 2], swapped.back());
+  const Op& maker = operand.operand(0).node->op;
+  return transpose->perm == swapped && (maker.is<Parameter>() || maker.is<MatMul>());
+}
+
+bool has_static_inputs(const Graph& graph) {
+  return std::ranges::all_of(graph.parameters(), [](Value input) { return is_static(input.shape()); });
+}
+
+/// Everything that follows from the sizes.
+struct Plan {
+  std::vector<Launch> launches;
+  MemoryPlan memory;  ///< The buffers, and then each step's scratch memory.
+};
+
+class CpuProgram final : public Program {
+ public:
+  CpuProgram(const Graph& graph, const CompileOptions& options)
+      : threads_(options.threads > 0 ? options.threads : usable_cores()),
+        schedule_(make_schedule(fuse(graph, {reads_through}))) {
+    for (const Step& step : schedule_.steps) {
+      report(options.progress, "choosing kernels", kernels_.size(), schedule_.steps.size());
+      located(step.source, [&] {
+        const Kernel library = onednn_kernel(step, schedule_.buffers);
+        kernels_.push_back(library ? library : loop_kernel(step));
+        reports_.push_back({step.source, op_names(step), library ? "onednn" : "loop", step.body->outputs[0].type()});
+      });
+    }
+    report(options.progress, "choosing kernels", kernels_.size(), kernels_.size());
+    if (options.profiles.empty() && !has_static_inputs(graph)) return;
+    first_sizes_ = options.profiles.empty() ? Bindings() : options.profiles.front();
+    first_plan_ = make_plan(first_sizes_, options.progress);
+    for (size_t i = 0; i < reports_.size(); ++i) reports_[i].tactic = first_plan_->launches[i].tactic;
+  }
+
+  std::unique_ptr<Executor> executor() const override;
+  std::vector<StepReport> steps() const override { return reports_; }
+  size_t arena_bytes(const Bindings& bindings) const override { return make_plan(bindings).memory.bytes; }
+  std::string tuning() const override { return {}; }
+
+  const Schedule& schedule() const { return schedule_; }
+  int threads() const { return threads_; }
+
+  /// The plan made while compiling goes to the first executor that wants it. Others share its weights and code.
+  Plan take_plan(const Bindings& bindings) const {
+    if (const std::scoped_lock lock(mutex_); first_plan_ && bindings == first_sizes_) {
+      return *std::exchange(first_plan_, std::nullopt);
+    }
+    return make_plan(bindings);
+  }
+
+ private:
+  Plan make_plan(const Bindings& bindings, const Progress& progress = {}) const {
+    const ThreadCountScope scope(threads_);
+    Plan plan;
+    std::vector<Lifetime> lifetimes = buffer_lifetimes(schedule_, bindings);
+    for (size_t i = 0; i < kernels_.size(); ++i) {
+      plan.launches.push_back(located(schedule_.steps[i].source, [&] { return kernels_[i](bindings); }));
+      lifetimes.push_back({plan.launches.back().scratch_bytes, i, i});
+      report(progress, "preparing kernels", i + 1, kernels_.size());
+    }
+    plan.memory = plan_memory(lifetimes);
+    return plan;
+  }
+
+  int threads_;
+  Schedule schedule_;
+  std::vector<Kernel> kernels_;
+  std::vector<StepReport> reports_;
+  Bindings first_sizes_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Plan> first_plan_;
+};
+
+class CpuExecutor final : public Executor {
+ public:
+  explicit CpuExecutor(const CpuProgram& program) : program_(&program) {}
+
+  void enqueue(const Call& call) override {
+    const Plan& plan = plans_.find(call.bindings, [&] { return program_->take_plan(call.bindings); });
+    reserve_arena(plan.memory.bytes);
+    const Schedule& schedule = program_->schedule();
+    const auto in_arena = [&](size_t block) { return arena_.get() + plan.memory.offsets[block]; };
+    const auto writable = [&](BufferId id) -> void* {
+      const Buffer& buffer = schedule.buffers[id];
+      return buffer.kind == Buffer::Kind::output ? call.outputs[buffer.index] : in_arena(id);
+    };
+    const auto readable = [&](BufferId id) -> const void* {
+      const Buffer& buffer = schedule.buffers[id];
+      if (buffer.kind == Buffer::Kind::constant) return buffer.constant.data();
+      return buffer.kind == Buffer::Kind::input ? call.inputs[buffer.index] : writable(id);
+    };
+
+    const ThreadCountScope scope(program_->threads());
+    for (size_t i = 0; i < schedule.steps.size(); ++i) {
+      const Step& step = schedule.steps[i];
+      inputs_.resize(step.inputs.size());
+      std::ranges::transform(step.inputs, inputs_.begin(), readable);
+      plan.launches[i].run({inputs_, writable(step.output), in_arena(schedule.buffers.size() + i)});
+    }
+  }
+
+  void synchronize(void* /*stream*/) override {}
+
+ private:
+  void reserve_arena(size_t bytes) {
+    if (arena_ && bytes <= arena_bytes_) return;
+    arena_.reset();
+    arena_ = allocate(bytes);
+    arena_bytes_ = bytes;
+  }
+
+  const CpuProgram* program_;
+  PlanCache<Plan> plans_;
+  Memory arena_;
+  size_t arena_bytes_ = 0;
+  std::vector<const void*> inputs_;
+};
+
+std::unique_ptr<Executor> CpuProgram::executor() const { return std::make_unique<CpuExecutor>(*this); }
+
+}  // namespace
+
+std::unique_ptr<Program> compile(const Graph& graph, const CompileOptions& options) {
+  return std::make_unique<CpuProgram>(graph, options);
+}
+
+}  // namespace ingot::cpu

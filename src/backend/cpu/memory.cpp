@@ -1,0 +1,22 @@
+#include "backend/cpu/memory.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "backend/common/memory_plan.hpp"
+
+namespace ingot::cpu {
+
+Memory allocate(size_t bytes) {
+  constexpr size_t huge_page = size_t{2} << 20U;
+  const bool is_large = bytes >= huge_page;
+  void* data = nullptr;
+  if (posix_memalign(&data, is_large ? huge_page : arena_alignment, std::max<size_t>(bytes, 1)) != 0) {
+    throw Error({.cause = format("there is not enough memory for {} more bytes", bytes), .fix = "use a smaller batch"});
+  }
+  if (is_large) madvise(data, bytes, MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(data), std::free};
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,18 @@
+#include "backend/cpu/threads.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+
+namespace ingot::cpu {
+
+int usable_cores() {
+  const int cores = omp_get_num_procs();
+  // Threads beyond a quota spend it on waiting for each other. Without one, the file starts with "max".
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) || period <= 0) return cores;
+  return std::clamp(static_cast<int>(std::ceil(quota / period)), 1, cores);
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,60 @@
+// Elementwise functions and conversions over arrays.
+#include "backend/cpu/tiles/functions.hpp"
+#include "backend/cpu/tiles/simd.hpp"
+#include "ir/scalar_arrays.hpp"
+
+// glibc has vector forms of these in libmvec, but declares them only under -ffast-math.
+#if defined(__GLIBC__) && !defined(__clang__)
+extern "C" {
+[[gnu::simd("notinbranch")]] float expf(float) noexcept;
+[[gnu::simd("notinbranch")]] float logf(float) noexcept;
+[[gnu::simd("notinbranch")]] float sinf(float) noexcept;
+[[gnu::simd("notinbranch")]] float cosf(float) noexcept;
+[[gnu::simd("notinbranch")]] float powf(float, float) noexcept;
+#if __GLIBC_PREREQ(2, 35)
+[[gnu::simd("notinbranch")]] float expm1f(float) noexcept;
+[[gnu::simd("notinbranch")]] float log1pf(float) noexcept;
+[[gnu::simd("notinbranch")]] float tanhf(float) noexcept;
+[[gnu::simd("notinbranch")]] float erff(float) noexcept;
+[[gnu::simd("notinbranch")]] float erfcf(float) noexcept;
+#endif
+}
+#endif
+
+namespace ingot::cpu {
+namespace {
+
+template <Fn fn, class T>
+void apply(int64_t count, const void* const* operands, void* result) {
+  apply_to_arrays<fn, T>(count, operands, result);
+}
+
+template <class From, class To>
+void convert(int64_t count, const void* const* operands, void* result) {
+  const auto* from = static_cast<const From*>(operands[0]);
+  auto* to = static_cast<To*>(result);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    to[i] = static_cast<To>(scalar::convert<ArithmeticType<To>>(static_cast<ArithmeticType<From>>(from[i])));
+  }
+}
+
+}  // namespace
+
+ArrayFunction array_function(Fn fn, DType dtype) {
+  const ArrayFunction function = choose_array_function(fn, dtype, []<Fn chosen, class T>() {
+    return best_version<&apply<chosen, T>, dtype_of<T> == DType::f32 || dtype_of<T> == DType::i64>();
+  });
+  require(function != nullptr, "{} is not defined on {}", name_of(fn), dtype);
+  return function;
+}
+
+ArrayFunction convert_function(DType from, DType to) {
+  return visit_dtype(from, [&]<class From>() {
+    return visit_dtype(to, []<class To>() -> ArrayFunction {
+      return best_version<&convert<From, To>, std::is_same_v<From, float> || std::is_same_v<To, float>>();
+    });
+  });
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,63 @@
+// The precompiled functions that tiles are computed with, each for the best instruction set at hand.
+#pragma once
+
+#include "ir/dim.hpp"
+#include "ir/scalar.hpp"
+
+namespace ingot::cpu {
+
+struct TileShape {
+  int64_t rows = 1;
+  int64_t lanes = 1;
+
+  int64_t size() const { return rows * lanes; }
+  bool operator==(const TileShape&) const = default;
+};
+
+/// Element (r, l) of a tile lies `r * row + l * lane` elements after the first.
+struct TileStrides {
+  int64_t row = 0;
+  int64_t lane = 0;
+
+  int64_t at(int64_t r, int64_t l) const { return r * row + l * lane; }
+  bool is_dense(TileShape shape) const {
+    return (shape.lanes == 1 || lane == 1) && (shape.rows == 1 || row == shape.lanes);
+  }
+};
+
+template <class T>
+struct TileView {
+  T* data;
+  TileStrides strides;
+
+  T& at(int64_t r, int64_t l) const { return data[strides.at(r, l)]; }
+};
+
+ArrayFunction array_function(Fn fn, DType dtype);
+ArrayFunction convert_function(DType from, DType to);
+
+/// Folds a dense tile into totals. A stride of 0 gathers that whole axis into one total; the others are dense.
+using FoldFunction = void (*)(TileShape shape, const void* tile, void* totals, TileStrides strides);
+FoldFunction fold_function(Fn fn, DType dtype);
+
+/// The type of those totals. Long float32 sums and products need float64 to stay accurate.
+constexpr DType total_dtype(Fn fn, DType dtype) {
+  return dtype == DType::f32 && (fn == Fn::add || fn == Fn::mul) ? DType::f64 : dtype;
+}
+
+using CopyFunction = void (*)(TileShape shape, const void* from, TileStrides source, void* to, TileStrides target);
+CopyFunction copy_function(size_t element_bytes);
+
+/// Element (r, l) is element `start + strides.at(r, l) + offsets.at(r, l)` of `data`, or 0 where `mask` is false.
+struct Scattered {
+  const void* data;
+  int64_t start;
+  TileStrides strides;
+  TileView<const int64_t> offsets;
+  TileView<const bool> mask;
+};
+
+using GatherFunction = void (*)(TileShape shape, const Scattered& from, void* to, int64_t row_stride);
+GatherFunction gather_function(size_t element_bytes);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,35 @@
+// Compiles one function for several instruction sets, and picks among them at run time.
+#pragma once
+
+#include <cstdint>
+
+namespace ingot::cpu {
+
+enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
+
+/// The one that oneDNN uses, so its ONEDNN_MAX_CPU_ISA limits the whole backend.
+InstructionSet instruction_set();
+
+template <auto function, class Signature = decltype(function)>
+struct Versions;
+
+template <auto function, class... Args>
+struct Versions<function, void (*)(Args...)> {
+  [[gnu::flatten]] static void baseline(Args... args) { function(args...); }
+  [[gnu::flatten, gnu::target("avx2,fma,f16c")]] static void avx2(Args... args) { function(args...); }
+  [[gnu::flatten, gnu::target("avx512f,avx512vl,avx512bw,avx512dq,fma,f16c")]] static void avx512(Args... args) {
+    function(args...);
+  }
+};
+
+/// `function` for this processor. Rare ones save build time and size by having the baseline version alone.
+template <auto function, bool is_common = true>
+auto best_version() {
+  if constexpr (is_common) {
+    if (instruction_set() == InstructionSet::avx512) return &Versions<function>::avx512;
+    if (instruction_set() == InstructionSet::avx2) return &Versions<function>::avx2;
+  }
+  return &Versions<function>::baseline;
+}
+
+}  // namespace ingot::cpu
