@@ -9,3 +9,6 @@ function(ingot_test folder)
   target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
+
+ingot_test(backend ingot_backend_cpu ingot_backend_cuda)
+target_compile_definitions(backend_tests PRIVATE INGOT_NVRTC_FOLDER="${nvrtc_folder}")
