@@ -1,0 +1,76 @@
+#include "import/onnx/node.hpp"
+
+#include "import/onnx/scope.hpp"
+
+namespace ingot::onnx {
+
+OnnxNode::OnnxNode(const NodeProto& proto, Scope& scope)
+    : proto_(&proto), scope_(&scope), attributes_(scope.attributes_of(proto)) {}
+
+bool OnnxNode::in_opset(Since since) const { return scope_->opset() >= since.opset; }
+
+Value OnnxNode::optional_input(size_t index) {
+  read_inputs_.insert(index);
+  return index < proto_->inputs.size() ? scope_->find(proto_->inputs[index]) : Value();
+}
+
+Value OnnxNode::input(size_t index) {
+  const Value value = optional_input(index);
+  require(static_cast<bool>(value), "it lacks input {}, which it needs in opset {}", index, scope_->opset());
+  return value;
+}
+
+Values OnnxNode::inputs() {
+  Values values = {input(0)};
+  while (values.size() < proto_->inputs.size()) values.push_back(input(values.size()));
+  return values;
+}
+
+const Attribute* OnnxNode::take(Name name) {
+  read_attributes_.insert(name);
+  const auto found = attributes_.find(name);
+  return found == attributes_.end() ? nullptr : &found->second;
+}
+
+Value OnnxNode::constant_attr(Name name) {
+  const Attribute* attribute = take(name);
+  if (!attribute) return {};
+  const auto to_tensor = [&]<class T>(const T& value) -> Tensor {
+    if constexpr (std::is_arithmetic_v<T>) {
+      return Tensor::of<T>({}, {value});
+    } else if constexpr (std::is_same_v<T, Ints> || std::is_same_v<T, std::vector<float>>) {
+      return Tensor::of({std::ssize(value)}, value);
+    } else if constexpr (std::is_same_v<T, TensorProto>) {
+      return scope_->tensors().read(value);
+    } else {
+      refuse(format("an attribute '{}' that does not hold dense numbers", name));
+    }
+  };
+  return scope_->builder().constant(std::visit(to_tensor, *attribute));
+}
+
+Value OnnxNode::attr_or_input(Name name, size_t index, Since became_input) {
+  return in_opset(became_input) ? optional_input(index) : constant_attr(name);
+}
+
+void OnnxNode::refuse(std::string_view what) {
+  throw Error({.cause = format("{} is not supported", what),
+               .fix = "export the model without it, or name outputs that come before this node"});
+}
+
+void OnnxNode::require_all_read() const {
+  for (const auto& [name, value] : attributes_) {
+    if (read_attributes_.contains(name)) continue;
+    refuse(format("in opset {}, the attribute '{}'", scope_->opset(), printable(name)));
+  }
+  for (size_t i = 0; i < proto_->inputs.size(); ++i) {
+    if (read_inputs_.contains(i) || proto_->inputs[i].empty()) continue;
+    refuse(format("in opset {}, input {} ('{}')", scope_->opset(), i, printable(proto_->inputs[i])));
+  }
+}
+
+Ints ints_or_none(Value x, std::string_view what) {
+  return !x || element_count(x.shape()) == 0 ? Ints() : required_ints(x, what);
+}
+
+}  // namespace ingot::onnx

@@ -1,0 +1,97 @@
+#include "import/onnx/prune.hpp"
+
+#include <algorithm>
+
+#include "import/onnx/table.hpp"
+
+namespace ingot::onnx {
+namespace {
+
+/// The node's inputs, and the outer names that its subgraphs use.
+Names names_read_by(const NodeProto& node) {
+  Names names = node.inputs;
+  for (const GraphProto* subgraph : subgraphs_of(node)) {
+    std::ranges::copy(prune(*subgraph).free, std::back_inserter(names));
+  }
+  return names;
+}
+
+std::map<Name, const NodeProto*> producers_in(const GraphProto& graph) {
+  std::map<Name, const NodeProto*> producers;
+  for (const NodeProto& node : graph.nodes) {
+    for (const Name output : node.outputs) {
+      if (output.empty() || producers.emplace(output, &node).second) continue;
+      throw Error({.where = source_of(node),
+                   .cause = format("its output '{}' is also the output of another node", printable(output)),
+                   .fix = "give every tensor a name of its own"});
+    }
+  }
+  return producers;
+}
+
+}  // namespace
+
+PrunedGraph prune(const GraphProto& graph, const Names& outputs, const Names& fed) {
+  const auto producers = producers_in(graph);
+  PrunedGraph pruned;
+  std::map<const NodeProto*, bool> is_placed;
+
+  // Depth first, on a stack of our own: a chain of nodes can be longer than the call stack is deep.
+  struct Visit {
+    const NodeProto* node;
+    Names unvisited;
+  };
+  std::vector<Visit> stack = {{nullptr, {outputs.rbegin(), outputs.rend()}}};
+  while (stack.size() > 1 || !stack.back().unvisited.empty()) {
+    Visit& visit = stack.back();
+    if (visit.unvisited.empty()) {
+      is_placed[pruned.nodes.emplace_back(visit.node)] = true;
+      stack.pop_back();
+      continue;
+    }
+    const Name name = visit.unvisited.back();
+    visit.unvisited.pop_back();
+    if (name.empty()) continue;
+    pruned.read.insert(name);
+    if (std::ranges::count(fed, name) > 0) continue;
+    const auto producer = producers.find(name);
+    if (producer == producers.end()) {
+      if (!graph.initializers.contains(name)) pruned.free.insert(name);
+    } else if (const auto [state, is_new] = is_placed.emplace(producer->second, false); is_new) {
+      const Names reads = names_read_by(*producer->second);
+      stack.push_back({producer->second, {reads.rbegin(), reads.rend()}});
+    } else if (!state->second) {
+      throw Error({.where = source_of(*producer->second),
+                   .cause = "it depends on its own output",
+                   .fix = "export the model again: an ONNX graph has no cycles"});
+    }
+  }
+  return pruned;
+}
+
+PrunedGraph prune(const GraphProto& graph) {
+  Names inputs;
+  for (const ValueInfo& input : graph.inputs) inputs.push_back(input.name);
+  return prune(graph, graph.outputs, inputs);
+}
+
+void require_supported_ops(const ModelProto& model, const PrunedGraph& graph) {
+  UnsupportedOps unsupported;
+  std::vector<const NodeProto*> nodes = graph.nodes;
+  std::set<const GraphProto*> entered;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const NodeProto& node = *nodes[i];
+    std::vector<const GraphProto*> bodies = subgraphs_of(node);
+    if (const FunctionProto* function = model.function_called_by(node)) {
+      bodies.push_back(&function->body);
+    } else if (!find_op(node, newest_opset)) {
+      unsupported.add(qualified_type_of(node), label_of(node));
+    }
+    for (const GraphProto* body : bodies) {
+      if (entered.insert(body).second) std::ranges::copy(prune(*body).nodes, std::back_inserter(nodes));
+    }
+  }
+  unsupported.throw_if_any("ONNX");
+}
+
+}  // namespace ingot::onnx

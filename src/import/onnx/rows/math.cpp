@@ -1,0 +1,148 @@
+// Elementwise arithmetic, comparisons and casts.
+#include <limits>
+
+#include "import/onnx/table.hpp"
+#include "import/onnx/tensors.hpp"
+#include "ops/elementwise.hpp"
+
+namespace ingot::onnx {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+template <Fn fn>
+Values unary(Builder& b, OnnxNode& n) {
+  return {b.apply(fn, {n.input(0)})};
+}
+
+template <Fn fn>
+Values binary(Builder& b, OnnxNode& n) {
+  return {b.apply(fn, {n.input(0), n.input(1)})};
+}
+
+template <Fn fn>
+Values swapped(Builder& b, OnnxNode& n) {
+  return {b.apply(fn, {n.input(1), n.input(0)})};
+}
+
+template <Fn fn>
+Values variadic(Builder& b, OnnxNode& n) {
+  Value result;
+  for (const Value x : n.inputs()) result = result ? b.apply(fn, {result, x}) : x;
+  return {result};
+}
+
+/// For a function of several steps, which a half type would round or overflow between.
+template <Value (*function)(Builder&, Value)>
+Values widened(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
+  return {b.cast(function(b, b.cast(x, arithmetic_dtype(x.dtype()))), x.dtype())};
+}
+
+Value tangent(Builder& b, Value x) { return b.div(b.apply(Fn::sin, {x}), b.apply(Fn::cos, {x})); }
+
+Value hyperbolic_sine(Builder& b, Value x) {
+  return b.mul(b.sub(b.apply(Fn::expm1, {x}), b.apply(Fn::expm1, {b.apply(Fn::neg, {x})})), 0.5);
+}
+
+Value hyperbolic_cosine(Builder& b, Value x) {
+  return b.mul(b.add(b.apply(Fn::exp, {x}), b.apply(Fn::exp, {b.apply(Fn::neg, {x})})), 0.5);
+}
+
+Value inverse_hyperbolic_tangent(Builder& b, Value x) {
+  return b.mul(b.sub(b.apply(Fn::log1p, {x}), b.apply(Fn::log1p, {b.apply(Fn::neg, {x})})), 0.5);
+}
+
+/// The exponent may have another type than the base, whose type the result keeps.
+Values power(Builder& b, OnnxNode& n) {
+  const Value base = n.input(0);
+  const Value exponent = n.input(1);
+  DType dtype = base.dtype();
+  if (exponent.dtype() != dtype)
+    dtype = is_integer(dtype) && is_float(exponent.dtype()) ? DType::f64 : arithmetic_dtype(dtype);
+  return {b.cast(b.apply(Fn::pow, {b.cast(base, dtype), b.cast(exponent, dtype)}), base.dtype())};
+}
+
+Values clip(Builder& b, OnnxNode& n) {
+  Value x = n.input(0);
+  if (const Value low = n.attr_or_input("min", 1, Since{11})) x = b.max(x, b.cast(b.reshape(low, {}), x.dtype()));
+  if (const Value high = n.attr_or_input("max", 2, Since{11})) x = b.min(x, b.cast(b.reshape(high, {}), x.dtype()));
+  return {x};
+}
+
+Values is_infinite(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
+  Value found = b.broadcast_to(b.scalar(0, DType::boolean), x.shape());
+  if (n.flag("detect_positive", true)) found = b.max(found, b.equal(x, infinity));
+  if (n.flag("detect_negative", true)) found = b.max(found, b.equal(x, -infinity));
+  return {found};
+}
+
+Values cast_to(Builder& b, OnnxNode& n, DType dtype) {
+  // Both apply only to the 8-bit floats.
+  n.waive("saturate");
+  n.waive("round_mode");
+  return {b.cast(n.input(0), dtype)};
+}
+
+constexpr auto rows = std::to_array<OnnxOp>({
+    {"Abs", unary<Fn::abs>},
+    {"Ceil", unary<Fn::ceil>},
+    {"Cos", unary<Fn::cos>},
+    {"Erf", unary<Fn::erf>},
+    {"Exp", unary<Fn::exp>},
+    {"Floor", unary<Fn::floor>},
+    {"Log", unary<Fn::log>},
+    {"Neg", unary<Fn::neg>},
+    {"Round", unary<Fn::round>},
+    {"Sigmoid", unary<Fn::sigmoid>},
+    {"Sign", unary<Fn::sign>},
+    {"Sin", unary<Fn::sin>},
+    {"Sqrt", unary<Fn::sqrt>},
+    {"Tanh", unary<Fn::tanh>},
+    {"Tan", widened<tangent>},
+    {"Sinh", widened<hyperbolic_sine>},
+    {"Cosh", widened<hyperbolic_cosine>},
+    {"Atanh", widened<inverse_hyperbolic_tangent>},
+    {"Reciprocal", [](Builder& b, OnnxNode& n) -> Values { return {b.div(1, n.input(0))}; }},
+
+    {"Add", binary<Fn::add>},
+    {"Sub", binary<Fn::sub>},
+    {"Mul", binary<Fn::mul>},
+    {"Div", binary<Fn::div>},
+    {"Mod",
+     [](Builder& b, OnnxNode& n) -> Values {
+       return n.flag("fmod") ? binary<Fn::rem>(b, n) : binary<Fn::floor_mod>(b, n);
+     }},
+    {"Pow", power},
+    {"Clip", clip},
+    {"Min", variadic<Fn::min>},
+    {"Max", variadic<Fn::max>},
+    {"Sum", variadic<Fn::add>},
+    {"Mean",
+     [](Builder& b, OnnxNode& n) -> Values {
+       return {b.div(variadic<Fn::add>(b, n).front(), static_cast<double>(n.inputs().size()))};
+     }},
+
+    {"Equal", binary<Fn::equal>},
+    {"Less", binary<Fn::less>},
+    {"LessOrEqual", binary<Fn::less_equal>},
+    {"Greater", swapped<Fn::less>},
+    {"GreaterOrEqual", swapped<Fn::less_equal>},
+    {"IsNaN", [](Builder& b, OnnxNode& n) -> Values { return {b.not_equal(n.input(0), n.input(0))}; }},
+    {"IsInf", is_infinite},
+    {"Not", unary<Fn::logical_not>},
+    {"And", binary<Fn::min>},
+    {"Or", binary<Fn::max>},
+    {"Xor", [](Builder& b, OnnxNode& n) -> Values { return {b.not_equal(n.input(0), n.input(1))}; }},
+    {"Where", [](Builder& b, OnnxNode& n) -> Values { return {b.select(n.input(0), n.input(1), n.input(2))}; }},
+
+    {"Cast", [](Builder& b, OnnxNode& n) -> Values { return cast_to(b, n, dtype_from_code(n.attr<int64_t>("to"))); }},
+    {"CastLike", [](Builder& b, OnnxNode& n) -> Values { return cast_to(b, n, n.input(1).dtype()); }},
+});
+
+}  // namespace
+
+OnnxOps math_ops() { return rows; }
+
+}  // namespace ingot::onnx

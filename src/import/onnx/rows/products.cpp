@@ -1,0 +1,37 @@
+#include "import/onnx/table.hpp"
+#include "ops/einsum.hpp"
+
+namespace ingot::onnx {
+namespace {
+
+Value scaled(Builder& b, Value x, float factor) {
+  if (factor == 1) return x;
+  if (!is_float(x.dtype())) OnnxNode::refuse("scaling a product of integers");
+  return b.mul(x, factor);
+}
+
+Values gemm(Builder& b, OnnxNode& n) {
+  const auto matrix = [&](size_t index, Name transposed) {
+    const Value x = n.input(index);
+    require(x.rank() == 2, "{} is not a matrix", x.type());
+    return n.flag(transposed) ? b.transpose(x, {1, 0}) : x;
+  };
+  const Value left = matrix(0, "transA");
+  const Value product = scaled(b, b.matmul(left, matrix(1, "transB")), n.number("alpha", 1));
+  const Value addend = n.optional_input(2);
+  const float beta = n.number("beta", 1);
+  return {addend && beta != 0 ? b.add(product, scaled(b, addend, beta)) : product};
+}
+
+constexpr auto rows = std::to_array<OnnxOp>({
+    {"Gemm", gemm},
+    {"MatMul", [](Builder& b, OnnxNode& n) -> Values { return {b.matmul(n.input(0), n.input(1))}; }},
+    {"Einsum",
+     [](Builder& b, OnnxNode& n) -> Values { return {einsum(b, n.attr<std::string_view>("equation"), n.inputs())}; }},
+});
+
+}  // namespace
+
+OnnxOps product_ops() { return rows; }
+
+}  // namespace ingot::onnx

@@ -1,0 +1,97 @@
+#include <limits>
+
+#include "import/onnx/table.hpp"
+#include "ops/elementwise.hpp"
+
+namespace ingot::onnx {
+namespace {
+
+/// Reduces `axes`, which stay with size 1.
+using Reducer = Value (*)(Builder& b, Value x, const Ints& axes);
+
+template <Fn fn>
+Value folded(Builder& b, Value x, const Ints& axes) {
+  return b.reduce(fn, x, axes, true);
+}
+
+Value in_floats(Builder& b, Value x) {
+  return b.cast(x, is_float(x.dtype()) ? arithmetic_dtype(x.dtype()) : DType::f64);
+}
+
+Value mean(Builder& b, Value x, const Ints& axes) { return b.mean(x, axes, true); }
+
+Value sum_of_squares(Builder& b, Value x, const Ints& axes) { return folded<Fn::add>(b, b.mul(x, x), axes); }
+
+Value l1_norm(Builder& b, Value x, const Ints& axes) { return folded<Fn::add>(b, b.apply(Fn::abs, {x}), axes); }
+
+Value l2_norm(Builder& b, Value x, const Ints& axes) {
+  return b.apply(Fn::sqrt, {sum_of_squares(b, in_floats(b, x), axes)});
+}
+
+Value log_sum(Builder& b, Value x, const Ints& axes) {
+  return b.apply(Fn::log, {folded<Fn::add>(b, in_floats(b, x), axes)});
+}
+
+Value log_sum_exp(Builder& b, Value x, const Ints& axes) {
+  x = in_floats(b, x);
+  const Value peak = folded<Fn::max>(b, x, axes);
+  // Subtracting an infinite peak would give NaN.
+  const Value shift = b.select(b.less(b.apply(Fn::abs, {peak}), std::numeric_limits<double>::infinity()), peak, 0);
+  return b.add(log_sum(b, b.apply(Fn::exp, {b.sub(x, shift)}), axes), shift);
+}
+
+template <Reducer reducer, int64_t axes_became_input = 18>
+Values reduction(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
+  Ints axes = ints_or_none(n.attr_or_input("axes", 1, Since{axes_became_input}), "the list of axes");
+  if (!n.flag("noop_with_empty_axes") && axes.empty()) axes = first_integers(x.rank());
+  const Value result = b.cast(reducer(b, x, axes), x.dtype());
+  return {n.flag("keepdims", true) ? result : b.squeeze(result, axes)};
+}
+
+template <Fn fn>
+Values arg_reduction(Builder& b, OnnxNode& n) {
+  return {b.arg_reduce(fn, n.input(0), n.integer("axis", 0), n.flag("keepdims", true), n.flag("select_last_index"))};
+}
+
+/// Each round adds the sums that end `reach` places earlier, so log2(size) rounds cover the axis.
+Values cumulative_sum(Builder& b, OnnxNode& n) {
+  Value x = n.input(0);
+  const Ints axes = required_ints(n.input(1), "the axis");
+  require(axes.size() == 1, "it takes one axis, not {}", axes.size());
+  const int64_t axis = normalized_axis(axes.front(), x.rank());
+  const int64_t size = x.shape()[axis].value();
+  const int64_t direction = n.flag("reverse") ? -1 : 1;
+  const auto shifted = [&](int64_t reach) {
+    Shape before(x.rank(), 0);
+    Shape after(x.rank(), 0);
+    before[axis] = direction * reach;
+    after[axis] = -direction * reach;
+    return b.pad(x, before, after, 0);
+  };
+  if (n.flag("exclusive") && size > 0) x = shifted(1);
+  for (int64_t reach = 1; reach < size; reach *= 2) x = b.add(x, shifted(reach));
+  return {x};
+}
+
+constexpr auto rows = std::to_array<OnnxOp>({
+    {"ReduceSum", reduction<folded<Fn::add>, 13>},
+    {"ReduceProd", reduction<folded<Fn::mul>>},
+    {"ReduceMin", reduction<folded<Fn::min>>},
+    {"ReduceMax", reduction<folded<Fn::max>>},
+    {"ReduceMean", reduction<mean>},
+    {"ReduceSumSquare", reduction<sum_of_squares>},
+    {"ReduceL1", reduction<l1_norm>},
+    {"ReduceL2", reduction<l2_norm>},
+    {"ReduceLogSum", reduction<log_sum>},
+    {"ReduceLogSumExp", reduction<log_sum_exp>},
+    {"ArgMin", arg_reduction<Fn::min>},
+    {"ArgMax", arg_reduction<Fn::max>},
+    {"CumSum", cumulative_sum},
+});
+
+}  // namespace
+
+OnnxOps reduction_ops() { return rows; }
+
+}  // namespace ingot::onnx

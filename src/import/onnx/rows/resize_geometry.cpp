@@ -1,0 +1,99 @@
+#include "import/onnx/rows/resize_geometry.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ingot::onnx {
+namespace {
+
+/// floor(size * scale). A symbolic size needs the scale as a fraction: the simplest one that rounds to it, which is
+/// what the model's author wrote.
+Dim scaled_size(const Dim& size, float scale) {
+  constexpr int64_t largest_denominator = 1 << 24;
+  require(scale > 0 && scale < static_cast<float>(largest_denominator), "the scale {} is out of range", scale);
+  if (scale == 1) return size;
+  if (size.is_constant()) return static_cast<int64_t>(static_cast<float>(size.value()) * scale);
+  for (int64_t denominator = 1;; ++denominator) {
+    const double numerator = std::round(static_cast<double>(denominator) * scale);
+    if (static_cast<float>(numerator / static_cast<double>(denominator)) == scale ||
+        denominator == largest_denominator) {
+      return size * static_cast<int64_t>(numerator) / denominator;
+    }
+  }
+}
+
+enum class AspectRatio : std::uint8_t { stretch, not_larger, not_smaller };
+
+/// Gives all the axes the least or the greatest of their scales.
+void keep_aspect_ratio(Builder& b, std::vector<ResizedAxis>& axes, AspectRatio policy) {
+  std::vector<float> scales;
+  for (const ResizedAxis& axis : axes) {
+    require(axis.input != 0, "an empty image has no aspect ratio");
+    scales.push_back(static_cast<float>(axis.output.value()) / static_cast<float>(axis.input.value()));
+  }
+  const float scale = policy == AspectRatio::not_larger ? std::ranges::min(scales) : std::ranges::max(scales);
+  for (ResizedAxis& axis : axes) {
+    axis.scale = b.scalar(scale, DType::f32);
+    axis.output = std::llround(scale * static_cast<float>(axis.input.value()));
+  }
+}
+
+}  // namespace
+
+std::vector<ResizedAxis> resize_by_scales(Builder& b, Value x, const Ints& axes, Value scales) {
+  const auto factors = required_constant(scales, "the list of scales").to_vector<float>();
+  require(factors.size() == axes.size(), "{} scales do not fit {} axes", factors.size(), axes.size());
+  std::vector<ResizedAxis> resized;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t axis = normalized_axis(axes[i], x.rank());
+    const Dim& input = x.shape()[axis];
+    resized.push_back({axis, input, scaled_size(input, factors[i]), b.scalar(factors[i], DType::f32)});
+  }
+  return resized;
+}
+
+std::vector<ResizedAxis> resize_to_sizes(Builder& b, OnnxNode& n, Value x, const Ints& axes, Value sizes) {
+  const Shape outputs = required_contents(sizes, "the new size");
+  require(outputs.size() == axes.size(), "{} sizes do not fit {} axes", outputs.size(), axes.size());
+  std::vector<ResizedAxis> resized;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t axis = normalized_axis(axes[i], x.rank());
+    const Dim& input = x.shape()[axis];
+    b.checks.non_negative(outputs[i], "the new size is {}", {outputs[i]});
+    const Value scale = input == outputs[i]
+                            ? b.scalar(1, DType::f32)
+                            : b.div(b.size_value(outputs[i], DType::f32), b.size_value(input, DType::f32));
+    resized.push_back({axis, input, outputs[i], scale});
+  }
+  const auto policy = n.choice<AspectRatio>("keep_aspect_ratio_policy", {{"stretch", AspectRatio::stretch},
+                                                                         {"not_larger", AspectRatio::not_larger},
+                                                                         {"not_smaller", AspectRatio::not_smaller}});
+  if (policy != AspectRatio::stretch) keep_aspect_ratio(b, resized, policy);
+  return resized;
+}
+
+Value sample_places(Builder& b, const ResizedAxis& resized, Coordinates coordinates) {
+  const auto number = [&](const Dim& size) { return b.size_value(size, DType::f32); };
+  const Value index = b.iota(DType::f32, {resized.output});
+  const Value centre = b.div(b.add(index, 0.5), resized.scale);
+  const Value last = number(resized.input - 1);
+  const Value gaps = number(max(resized.output - 1, 1));
+  const Value has_several = b.less(1, number(resized.output));
+  switch (coordinates) {
+    case Coordinates::half_pixel: return b.sub(centre, 0.5);
+    case Coordinates::pytorch_half_pixel: return b.select(has_several, b.sub(centre, 0.5), 0);
+    case Coordinates::tf_half_pixel_for_nn: return centre;
+    case Coordinates::asymmetric: return b.div(index, resized.scale);
+    case Coordinates::align_corners: return b.div(b.mul(index, last), gaps);
+    case Coordinates::half_pixel_symmetric: {
+      const Value covered = b.div(number(resized.output), b.mul(resized.scale, number(resized.input)));
+      return b.sub(b.add(b.mul(b.mul(number(resized.input), 0.5), b.sub(1, covered)), centre), 0.5);
+    }
+    case Coordinates::tf_crop_and_resize: break;
+  }
+  const Value advance = b.div(b.mul(b.mul(index, resized.end - resized.start), last), gaps);
+  return b.select(has_several, b.add(b.mul(last, resized.start), advance),
+                  b.mul(last, (resized.start + resized.end) / 2));
+}
+
+}  // namespace ingot::onnx

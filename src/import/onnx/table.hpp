@@ -1,0 +1,39 @@
+// The import tables: one row for each ONNX op, and another wherever a later opset changed its meaning.
+#pragma once
+
+#include <span>
+
+#include "import/onnx/node.hpp"
+
+namespace ingot::onnx {
+
+constexpr int64_t oldest_opset = 7;
+constexpr int64_t newest_opset = 27;
+
+struct OnnxOp {
+  std::string_view type;
+  /// May leave off trailing outputs; a model that uses one of those is refused.
+  Values (*import)(Builder& b, OnnxNode& n);
+  /// Set on a row that replaces an earlier one for the same op.
+  Since since = {};
+};
+using OnnxOps = std::span<const OnnxOp>;
+
+/// Null if the op has no row.
+const OnnxOp* find_op(const NodeProto& node, int64_t opset);
+
+// The families, each in its file under rows/.
+OnnxOps activation_ops();
+OnnxOps control_ops();
+OnnxOps grid_sample_ops();
+OnnxOps indexing_ops();
+OnnxOps math_ops();
+OnnxOps movement_ops();
+OnnxOps norm_ops();
+OnnxOps product_ops();
+OnnxOps reduction_ops();
+OnnxOps resize_ops();
+OnnxOps shape_ops();
+OnnxOps window_ops();
+
+}  // namespace ingot::onnx
