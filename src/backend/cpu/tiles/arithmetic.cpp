@@ -26,7 +26,16 @@ namespace {
 
 template <Fn fn, class T>
 void apply(int64_t count, const void* const* operands, void* result) {
-  apply_to_arrays<fn, T>(count, operands, result);
+  if constexpr (fn == Fn::select) {
+    // GCC vectorises loads of bytes, but not of bools.
+    const auto* conditions = static_cast<const std::uint8_t*>(operands[0]);
+    const auto* a = static_cast<const T*>(operands[1]);
+    const auto* b = static_cast<const T*>(operands[2]);
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) static_cast<T*>(result)[i] = scalar::select(conditions[i] != 0, a[i], b[i]);
+  } else {
+    apply_to_arrays<fn, T>(count, operands, result);
+  }
 }
 
 template <class From, class To>
@@ -42,6 +51,7 @@ void convert(int64_t count, const void* const* operands, void* result) {
 }  // namespace
 
 ArrayFunction array_function(Fn fn, DType dtype) {
+  if (dtype == DType::boolean && fn != Fn::logical_not) dtype = DType::u8;
   const ArrayFunction function = choose_array_function(fn, dtype, []<Fn chosen, class T>() {
     return best_version<&apply<chosen, T>, dtype_of<T> == DType::f32 || dtype_of<T> == DType::i64>();
   });
@@ -50,6 +60,7 @@ ArrayFunction array_function(Fn fn, DType dtype) {
 }
 
 ArrayFunction convert_function(DType from, DType to) {
+  if (from == DType::boolean) from = DType::u8;
   return visit_dtype(from, [&]<class From>() {
     return visit_dtype(to, []<class To>() -> ArrayFunction {
       return best_version<&convert<From, To>, std::is_same_v<From, float> || std::is_same_v<To, float>>();

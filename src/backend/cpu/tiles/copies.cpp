@@ -84,10 +84,9 @@ void copy(TileShape shape, const void* from, TileStrides source, void* to, TileS
 
 template <class Word>
 void gather(TileShape shape, const Scattered& scattered, void* to, int64_t row_stride) {
-  static constexpr Word zero = 0;
   const Scattered from = scattered;  // A copy, which the stores below cannot change.
   const auto element = [&](int64_t r, int64_t l) {
-    if (!from.mask.at(r, l)) return &zero;
+    if (!from.mask.at(r, l)) return static_cast<const Word*>(from.fill);
     return static_cast<const Word*>(from.data) + (from.start + from.strides.at(r, l) + from.offsets.at(r, l));
   };
   const bool rows_are_whole = from.offsets.strides.lane == 0 && from.mask.strides.lane == 0;

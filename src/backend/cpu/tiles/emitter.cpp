@@ -5,7 +5,7 @@ namespace {
 
 using Kind = TileOp::Kind;
 
-Tensor true_value() { return Tensor::of<bool>({}, {true}); }
+Tensor truth(bool value) { return Tensor::of<bool>({}, {value}); }
 
 }  // namespace
 
@@ -137,13 +137,15 @@ Register Emitter::guarded_load(TileOp load, const Shape& guards) {
 }
 
 Register Emitter::inside(const Shape& guards) {
-  return guarded_load({.kind = Kind::load, .dtype = DType::boolean, .literal = true_value()}, guards);
+  return guarded_load({.kind = Kind::load, .dtype = DType::boolean, .literal = truth(true), .fill = truth(false)},
+                      guards);
 }
 
-Register Emitter::load(size_t buffer, DType dtype, const Dim& position, const Shape& guards) {
+Register Emitter::load(size_t buffer, const Dim& position, const Shape& guards, const Tensor& fill) {
   const auto [affine, rest] = split(position);
-  return guarded_load({.kind = Kind::load, .dtype = dtype, .position = affine, .buffer = buffer, .offsets = rest},
-                      guards);
+  return guarded_load(
+      {.kind = Kind::load, .dtype = fill.dtype(), .position = affine, .buffer = buffer, .fill = fill, .offsets = rest},
+      guards);
 }
 
 Register Emitter::lookup(Register value, const Dim& variable, int64_t limit, const Shape& guards) {

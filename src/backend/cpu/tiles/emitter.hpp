@@ -18,7 +18,8 @@ class Emitter {
   Register literal(Tensor value);
   Register index(const Dim& value);
   Register inside(const Shape& guards);
-  Register load(size_t buffer, DType dtype, const Dim& position, const Shape& guards);
+  /// `fill`, a scalar of the buffer's type, stands in where a guard is negative.
+  Register load(size_t buffer, const Dim& position, const Shape& guards, const Tensor& fill);
   Register apply(Fn fn, std::vector<Register> operands);
   Register cast(Register value, DType to);
   /// Also binds `variable` to the result.

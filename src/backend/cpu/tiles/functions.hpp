@@ -6,6 +6,9 @@
 
 namespace ingot::cpu {
 
+/// A few float32 tiles of this size fit in the first-level cache.
+constexpr int64_t max_tile_elements = 1024;
+
 struct TileShape {
   int64_t rows = 1;
   int64_t lanes = 1;
@@ -48,13 +51,14 @@ constexpr DType total_dtype(Fn fn, DType dtype) {
 using CopyFunction = void (*)(TileShape shape, const void* from, TileStrides source, void* to, TileStrides target);
 CopyFunction copy_function(size_t element_bytes);
 
-/// Element (r, l) is element `start + strides.at(r, l) + offsets.at(r, l)` of `data`, or 0 where `mask` is false.
+/// Element (r, l) is element `start + strides.at(r, l) + offsets.at(r, l)` of `data`, or `*fill` where `mask` is false.
 struct Scattered {
   const void* data;
   int64_t start;
   TileStrides strides;
   TileView<const int64_t> offsets;
   TileView<const bool> mask;
+  const void* fill;
 };
 
 using GatherFunction = void (*)(TileShape shape, const Scattered& from, void* to, int64_t row_stride);

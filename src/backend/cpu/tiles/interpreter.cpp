@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <cstring>
+
 #include <memory>
 
 #include "backend/cpu/threads.hpp"
@@ -150,7 +150,7 @@ class Interpreter {
       (guard.strides.row != 0 ? rows : lanes).narrow(start_of(guard), guard.strides.row + guard.strides.lane);
     }
     const TileShape inside{rows.size(), lanes.size()};
-    if (inside != shape) std::memset(to, 0, shape.size() * op.element_bytes);
+    if (inside != shape) op.copy(shape, op.fill.data(), {}, to, {shape.lanes, 1});
     if (inside.size() == 0) return to;
 
     const TileStrides strides = op.position.strides;
@@ -159,8 +159,12 @@ class Interpreter {
     if (op.offsets || op.mask) {
       const int64_t no_offset = 0;
       const bool unmasked = true;
-      const Scattered from{data, start, strides, view_of(op.offsets, no_offset, rows.begin, lanes.begin),
-                           view_of(op.mask, unmasked, rows.begin, lanes.begin)};
+      const Scattered from{data,
+                           start,
+                           strides,
+                           view_of(op.offsets, no_offset, rows.begin, lanes.begin),
+                           view_of(op.mask, unmasked, rows.begin, lanes.begin),
+                           op.fill.data()};
       op.gather(inside, from, corner, shape.lanes);
       return to;
     }

@@ -74,7 +74,8 @@ struct TileOp {
   std::optional<size_t> buffer = {};
   int64_t limit = 0;
 
-  // A load gives 0 where a guard is negative or the mask is false. No guard moves along both tile axes.
+  // A load gives `fill` where a guard is negative or the mask is false. No guard moves along both tile axes.
+  Tensor fill = {};
   std::vector<Affine> guards = {};
   std::optional<Register> mask = {};
   std::optional<Register> offsets = {};
@@ -107,7 +108,7 @@ struct TileProgram {
 /// Translates a specialised loop with no `product` in it, for at most `threads` threads.
 TileProgram translate(const loop::Loop& loop, std::span<const DType> inputs, DType output, int threads);
 
-/// Gives each op its storage.
+/// Gives storage to each op whose value is needed, and disables the others.
 void assign_storage(TileProgram& program);
 
 size_t scratch_bytes(const TileProgram& program);

@@ -13,10 +13,22 @@ size_t elements_along(Span span, const std::vector<TileAxis>& axes) {
   return elements;
 }
 
+/// An op that depends on nothing never runs.
+void disable_unused(std::vector<TileOp>& ops) {
+  std::vector<bool> is_used(ops.size());
+  for (Register current = ops.size(); current-- > 0;) {
+    TileOp& op = ops[current];
+    const bool has_effect = op.kind == Kind::store || op.kind == Kind::fold || op.kind == Kind::lookup;
+    if (!has_effect && !is_used[current]) op = {.kind = Kind::literal, .dtype = op.dtype, .depends_on = 0};
+    for (const Register operand : op.operands) is_used[operand] = true;
+  }
+}
+
 }  // namespace
 
 void assign_storage(TileProgram& program) {
   std::vector<TileOp>& ops = program.ops;
+  disable_unused(ops);
   std::vector<Register> last_user(ops.size());
   // An operand keeps its storage if some user may run again without it.
   std::vector<bool> is_kept(ops.size());

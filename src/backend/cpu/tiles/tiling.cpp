@@ -9,7 +9,6 @@ namespace {
 
 using Kind = loop::Instruction::Kind;
 
-constexpr int64_t tile_elements = 1024;  // A few float32 tiles fit in the first-level cache.
 constexpr int64_t square_side = 32;      // For transposes, whose tiles must be wide both ways.
 constexpr int64_t vector_elements = 16;  // Also those of a cache line.
 
@@ -96,7 +95,11 @@ double phase_cost(const PhaseProfile& phase, size_t outer_axes, Choice row, Choi
   const double lanes = covered(lane);
   double cycles = static_cast<double>(phase.ops) * (cycles_per_op / (rows * lanes) + 1.0 / vector_elements);
   for (const Strides& strides : phase.accesses) {
-    cycles += access_cost(rows > 1 ? strides[row.variable] : 0, lanes > 1 ? strides[lane.variable] : 0, rows, lanes);
+    const std::optional<int64_t> row_stride = rows > 1 ? strides[row.variable] : 0;
+    const double cost = access_cost(row_stride, lanes > 1 ? strides[lane.variable] : 0, rows, lanes);
+    // What is the same in every row, such as a bias, stays in place from one tile of rows to the next.
+    const bool is_hoisted = rows > 1 && lanes > 1 && row_stride == 0 && lane.step >= phase.extents[lane.variable];
+    cycles += is_hoisted ? cost * rows / static_cast<double>(phase.extents[row.variable]) : cost;
   }
   if (lanes > 1 && lane.variable >= outer_axes) {
     cycles += static_cast<double>(phase.reductions) * cycles_per_folded_row / lanes;
@@ -155,12 +158,12 @@ Tiling choose_tiling(const loop::Loop& loop, int threads) {
   };
   consider({}, {});
   for (size_t lane_variable = extents.size(); lane_variable-- > 0;) {
-    for (const int64_t limit : {tile_elements, square_side}) {
+    for (const int64_t limit : {max_tile_elements, square_side}) {
       const Choice lane{lane_variable, even_step(extents[lane_variable], limit, vector_elements)};
       consider({}, lane);
       for (size_t variable = extents.size(); variable-- > 0;) {
         if (variable == lane_variable) continue;
-        consider({variable, even_step(extents[variable], tile_elements / lane.step, 1)}, lane);
+        consider({variable, even_step(extents[variable], max_tile_elements / lane.step, 1)}, lane);
       }
     }
   }

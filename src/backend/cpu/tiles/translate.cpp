@@ -6,6 +6,17 @@ namespace {
 
 using Kind = loop::Instruction::Kind;
 
+/// select(inside(guards), load(guards), literal) is one load, which costs nothing extra away from the edges.
+std::optional<Register> padded_load(Emitter& emitter, const loop::Loop& loop, const loop::Instruction& select,
+                                    std::span<const DType> inputs) {
+  const loop::Instruction& test = loop.code[select.operands[0]];
+  const loop::Instruction& load = loop.code[select.operands[1]];
+  const loop::Instruction& fill = loop.code[select.operands[2]];
+  if (test.kind != Kind::inside || load.kind != Kind::load || fill.kind != Kind::literal) return std::nullopt;
+  if (test.guards != load.guards || inputs[load.buffer] != load.dtype) return std::nullopt;
+  return emitter.load(load.buffer, load.position, load.guards, fill.literal);
+}
+
 /// `registers` holds the earlier instructions, and for a reduction its totals.
 Register translate_instruction(Emitter& emitter, const loop::Loop& loop, loop::Id id, std::span<const DType> inputs,
                                const std::vector<Register>& registers) {
@@ -15,9 +26,14 @@ Register translate_instruction(Emitter& emitter, const loop::Loop& loop, loop::I
   switch (in.kind) {
     case Kind::literal: return emitter.literal(in.literal.cast(in.dtype));
     case Kind::index: return emitter.cast(emitter.index(in.position), in.dtype);
-    case Kind::load: return emitter.cast(emitter.load(in.buffer, inputs[in.buffer], in.position, in.guards), in.dtype);
+    case Kind::load:
+      return emitter.cast(emitter.load(in.buffer, in.position, in.guards, Tensor(inputs[in.buffer], {})), in.dtype);
     case Kind::inside: return emitter.inside(in.guards);
-    case Kind::apply: return emitter.apply(in.fn, operands);
+    case Kind::apply: {
+      const std::optional<Register> padded =
+          in.fn == Fn::select ? padded_load(emitter, loop, in, inputs) : std::nullopt;
+      return padded ? *padded : emitter.apply(in.fn, operands);
+    }
     case Kind::cast: return emitter.cast(emitter.cast(operands[0], in.rounded_to), in.dtype);
     case Kind::lookup: return emitter.lookup(operands[0], in.variable, in.position.value(), in.guards);
     case Kind::reduce: emitter.fold(in.fn, operands[0], registers[id]); return registers[id];
