@@ -1,0 +1,58 @@
+// What flows along the edges of a TensorFlow graph while it is translated.
+#pragma once
+
+#include <deque>
+#include <variant>
+
+#include "import/tf/format/schema.hpp"
+#include "ir/graph.hpp"
+
+namespace ingot::tf {
+
+/// A handle or a reference, known by the node that made it.
+struct Variable {
+  const NodeDef* node;
+};
+
+/// A tensor in the checkpoint, not read yet.
+struct Saved {
+  std::string_view key;
+};
+
+/// The output of a Switch that is not taken, and everything that follows from it.
+struct Untaken {};
+
+/// The output of a node that could not be translated. It only matters if an output of the model depends on it.
+struct Failed {
+  size_t id;
+};
+
+/// `Names` is a constant of strings.
+using Datum = std::variant<Value, Names, Variable, Saved, Untaken, Failed>;
+using Data = std::vector<Datum>;
+
+/// Records why nodes failed, so that translation goes on and reports all that the model lacks at once.
+class Failures {
+ public:
+  Failed error(Error error);
+  /// `what` is the op type, with any qualification. The failures among `causes` count as well.
+  Failed unsupported(std::string what, std::string_view node_name, const Data& causes);
+  /// One failure that stands for all those among `data`, if there are any.
+  std::optional<Failed> join(const Data& data);
+
+  /// Throws for the failures behind `needed`: every unsupported op, or else the earliest error.
+  void throw_if_any(const Data& needed) const;
+
+ private:
+  struct Record {
+    std::vector<size_t> causes = {};
+    std::optional<Error> error = {};
+    std::string unsupported = {};
+    std::string_view node_name = {};
+  };
+  Failed add(Record record);
+
+  std::deque<Record> records_;
+};
+
+}  // namespace ingot::tf

@@ -1,0 +1,80 @@
+#include "import/tf/format/checkpoint.hpp"
+
+#include "import/common/wire.hpp"
+#include "import/tf/format/tensor_proto.hpp"
+
+namespace ingot::tf {
+namespace {
+
+MappedFile map_part(const std::string& path) {
+  if (std::error_code unreadable; !std::filesystem::exists(path, unreadable) && !unreadable) {
+    throw Error({.cause = "it is missing, and the model's weights need it",
+                 .fix = "copy the whole SavedModel folder, with everything under variables/"});
+  }
+  return map_file(path);
+}
+
+}  // namespace
+
+struct Checkpoint::Entry {
+  int64_t type = 0;
+  Ints shape;
+  int64_t shard = 0;
+  size_t offset = 0;
+  size_t size = 0;
+  std::uint32_t crc = 0;
+};
+
+void Checkpoint::open_index() {
+  index_file_ = map_part(prefix_ + ".index");
+  SortedTable index = read_sorted_table(index_file_.bytes);
+  // The header has the empty key.
+  for_each_field(index[""], [&](const WireField& field) {
+    if (field.number() == 1) shard_count_ = field.integer();
+    if (field.number() == 2) require(field.integer() == 0, "it is big-endian, which Ingot does not support");
+  });
+  index_ = std::move(index);
+}
+
+Checkpoint::Entry Checkpoint::find(std::string_view key) {
+  if (index_.empty()) open_index();
+  const auto found = index_.find(key);
+  if (found == index_.end()) {
+    throw Error({.cause = format("it has no tensor '{}'", key),
+                 .fix = "use the variables/ folder that was saved with this saved_model.pb"});
+  }
+  Entry entry;
+  for_each_field(found->second, [&](const WireField& field) {
+    switch (field.number()) {
+      case 1: entry.type = field.integer(); break;
+      case 2: entry.shape = decode_shape(field.bytes()).value_or(Ints{-1}); break;
+      case 3: entry.shard = field.integer(); break;
+      case 4: entry.offset = field.integer(); break;
+      case 5: entry.size = field.integer(); break;
+      case 6: entry.crc = field.fixed32(); break;
+      case 7:
+        throw Error({.cause = format("the tensor '{}' is stored in slices, which Ingot does not support", key),
+                     .fix = "save the model without partitioned variables or a sharding policy"});
+      default: break;
+    }
+  });
+  return entry;
+}
+
+Tensor Checkpoint::read(std::string_view key) {
+  const Entry entry = located(format("file '{}.index'", prefix_), [&] { return find(key); });
+  const DType dtype = to_dtype(entry.type);
+  const std::string path = format("{}.data-{:05}-of-{:05}", prefix_, entry.shard, shard_count_);
+  return located(format("file '{}'", path), [&] {
+    if (!shards_.contains(entry.shard)) shards_[entry.shard] = map_part(path);
+    const MappedFile& shard = shards_[entry.shard];
+    if (entry.offset > shard.bytes.size() || entry.size > shard.bytes.size() - entry.offset) {
+      throw damaged(format("it ends before the tensor '{}' does", key));
+    }
+    const std::string_view bytes = shard.bytes.substr(entry.offset, entry.size);
+    if (masked_crc32c(bytes) != entry.crc) throw damaged(format("the checksum of the tensor '{}' does not match", key));
+    return Tensor(dtype, entry.shape, bytes, shard.owner);
+  });
+}
+
+}  // namespace ingot::tf

@@ -1,0 +1,103 @@
+#include "import/tf/format/tensor_proto.hpp"
+
+#include <algorithm>
+
+#include "import/common/wire.hpp"
+
+namespace ingot::tf {
+namespace {
+
+constexpr int64_t string_type = 7;
+
+struct TensorProto {
+  int64_t type = 0;
+  Ints shape;
+  std::string_view content;
+  // Without `content`, the elements are in the list that suits their type.
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  Ints integers;  ///< Also the bits of 16-bit floats.
+  Names strings;
+};
+
+TensorProto decode_proto(std::string_view message) {
+  TensorProto proto;
+  for_each_field(message, [&](const WireField& field) {
+    switch (field.number()) {
+      case 1: proto.type = field.integer(); break;
+      case 2: proto.shape = decode_shape(field.bytes()).value_or(Ints{-1}); break;
+      case 4: proto.content = field.bytes(); break;
+      case 5: field.append_to(proto.floats); break;
+      case 6: field.append_to(proto.doubles); break;
+      case 8: proto.strings.push_back(field.bytes()); break;
+      case 7:
+      case 10:
+      case 11:
+      case 13:
+      case 16:
+      case 17: field.append_to(proto.integers); break;
+      default: break;
+    }
+  });
+  return proto;
+}
+
+/// The last listed element repeats to fill the shape, and no elements at all means zeros.
+template <class T>
+Tensor filled(const Ints& shape, const std::vector<T>& listed) {
+  if (element_count(shape) > max_extent) throw damaged(format("a constant has the shape {}", shape));
+  Tensor tensor(dtype_of<T>, shape);
+  if (std::ssize(listed) > tensor.size()) throw damaged("a constant has more elements than its shape holds");
+  T* rest = std::ranges::copy(listed, tensor.data<T>()).out;
+  if (!listed.empty()) std::fill(rest, tensor.data<T>() + tensor.size(), listed.back());
+  return tensor;
+}
+
+}  // namespace
+
+DType to_dtype(int64_t type) {
+  constexpr int64_t reference_offset = 100;
+  std::string_view kind = "quantized or unknown";
+  switch (type > reference_offset ? type - reference_offset : type) {
+    case 1: return DType::f32;
+    case 2: return DType::f64;
+    case 3: return DType::i32;
+    case 4: return DType::u8;
+    case 5: return DType::i16;
+    case 6: return DType::i8;
+    case 9: return DType::i64;
+    case 10: return DType::boolean;
+    case 14: return DType::bf16;
+    case 17: return DType::u16;
+    case 19: return DType::f16;
+    case 22: return DType::u32;
+    case 23: return DType::u64;
+    case string_type: kind = "string"; break;
+    case 8:
+    case 18: kind = "complex"; break;
+    case 20: kind = "resource"; break;
+    case 21: kind = "variant"; break;
+    default: break;
+  }
+  throw Error({.cause = format("Ingot does not support {} elements (TensorFlow's type {})", kind, type),
+               .fix = "export the numeric part of the model, or name inputs and outputs around it"});
+}
+
+std::optional<Names> decode_strings(std::string_view message) {
+  TensorProto proto = decode_proto(message);
+  return proto.type == string_type ? std::optional(std::move(proto.strings)) : std::nullopt;
+}
+
+Tensor decode_tensor(std::string_view message, std::shared_ptr<const void> owner) {
+  const TensorProto proto = decode_proto(message);
+  const DType dtype = to_dtype(proto.type);
+  if (!proto.content.empty()) return {dtype, proto.shape, proto.content, std::move(owner)};
+  if (dtype == DType::f32) return filled(proto.shape, proto.floats);
+  if (dtype == DType::f64) return filled(proto.shape, proto.doubles);
+  const Tensor integers = filled(proto.shape, proto.integers);
+  if (!is_half(dtype)) return integers.cast(dtype);
+  const auto bits = std::make_shared<const Tensor>(integers.cast(DType::u16));
+  return {dtype, proto.shape, bits->bytes(), bits};
+}
+
+}  // namespace ingot::tf

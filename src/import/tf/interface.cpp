@@ -1,0 +1,128 @@
+#include "import/tf/interface.hpp"
+
+#include <algorithm>
+
+#include "import/tf/format/tensor_proto.hpp"
+
+namespace ingot::tf {
+namespace {
+
+/// Entry `index` of the first of these attributes that has one.
+template <class T>
+std::optional<T> declared(const NodeDef& node, const Names& keys, std::vector<T> AttrValue::* list, size_t index) {
+  for (const std::string_view key : keys) {
+    const std::vector<T> values = node.attribute(key).*list;
+    if (index < values.size()) return values[index];
+  }
+  return std::nullopt;
+}
+
+Type input_type(const Endpoint& input, SymbolNames& symbols) {
+  Type type{to_dtype(input.type), {}};
+  if (!input.shape) {
+    throw Error({.cause = "the model does not say how many axes it has",
+                 .fix = format("give a shape for it, as in --shape {}=1x224x224x3", input.name)});
+  }
+  for (const int64_t size : *input.shape) {
+    const size_t axis = type.rank();
+    type.shape.push_back(size >= 0 ? size : symbols.fresh(axis == 0 ? "batch" : format("{}_{}", input.name, axis)));
+  }
+  return type;
+}
+
+Model translate_with_ranks(const Source& source, const Interface& interface) {
+  Model model;
+  Translator t(source, model.graph);
+  SymbolNames symbols;
+  Feeds feeds;
+  Data needed;
+  for (const Endpoint& input : interface.inputs) {
+    const std::string where = format("input '{}'", input.name);
+    try {
+      needed.emplace_back(t.b.parameter(input_type(input, symbols)));
+    } catch (const Error& error) {
+      needed.emplace_back(t.failures.error(error.at(where)));
+    }
+    if (!feeds.emplace(input.port, needed.back()).second) {
+      throw Error({.where = where, .cause = "another input is the same tensor", .fix = "name each input once"});
+    }
+    model.input_names.push_back(input.name);
+  }
+
+  std::vector<Port> fetches;
+  for (const Endpoint& output : interface.outputs) fetches.push_back(output.port);
+  const Data results = t.run(fetches, feeds);
+  needed.insert(needed.end(), results.begin(), results.end());
+  t.failures.throw_if_any(needed);
+
+  for (size_t i = 0; i < results.size(); ++i) {
+    const std::string& name = model.output_names.emplace_back(interface.outputs[i].name);
+    model.graph.outputs.push_back(located(format("output '{}'", name), [&] { return t.tensor(results[i]); }));
+  }
+  model.checks = std::move(t.b.checks.pending);
+  model.graph.remove_dead_nodes();
+  return model;
+}
+
+/// The model, if it translates with exactly one rank for the input `open`.
+std::optional<Model> translate_with_implied_rank(const Source& source, Interface interface, size_t open) {
+  constexpr size_t highest_rank = 5;  // That of a batch of volumes.
+  std::optional<Model> found;
+  for (size_t rank = 0; rank <= highest_rank; ++rank) {
+    interface.inputs[open].shape = Ints(rank, -1);
+    try {
+      Model model = translate_with_ranks(source, interface);
+      if (found) return std::nullopt;
+      found = std::move(model);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+PartialShape as_meant(const GraphDef& graph, PartialShape shape) {
+  // Until this version, an empty shape stood for an unknown one.
+  constexpr int64_t first_with_scalars = 22;
+  return graph.producer < first_with_scalars && shape && shape->empty() ? std::nullopt : std::move(shape);
+}
+
+Endpoint endpoint_of(const Source& source, const std::string& tensor_name, const std::vector<Endpoint>& usual) {
+  const std::optional<Port> port = source.body.find(tensor_name);
+  if (!port || port->is_control || !port->output.empty()) {
+    constexpr size_t names_shown = 8;
+    Names names;
+    for (const Endpoint& endpoint : usual) names.push_back(endpoint.name);
+    names.resize(std::min(names.size(), names_shown));
+    throw Error(
+        {.cause = format("it has no tensor named '{}'", tensor_name),
+         .fix = format("name a node of the graph{}{}", names.empty() ? "" : ", such as ", fmt::join(names, ", "))});
+  }
+  const NodeDef& node = source.graph.nodes[port->node];
+  const Names type_keys = {"dtype", "DstT", "out_type", "output_type", "output_types", "component_types", "Tout", "T"};
+  const auto type = declared(node, type_keys, &AttrValue::types, port->index);
+  const auto shape_in = [&](const Names& keys) {
+    return declared(node, keys, &AttrValue::shapes, port->index).value_or(std::nullopt);
+  };
+  const PartialShape shape = as_meant(source.graph, shape_in({"shape", "output_shapes"}));
+  return {tensor_name, *port, type.value_or(0), shape ? shape : as_meant(source.graph, shape_in({"_output_shapes"}))};
+}
+
+Model translate_model(const Source& source, Interface interface, const ImportOptions& options) {
+  require(!interface.outputs.empty(), "it has no outputs");
+  std::vector<size_t> open;
+  for (size_t i = 0; i < interface.inputs.size(); ++i) {
+    Endpoint& input = interface.inputs[i];
+    const auto given = options.shapes.find(input.name);
+    if (!input.shape && given != options.shapes.end()) input.shape = Ints(given->second.size(), -1);
+    if (!input.shape) open.push_back(i);
+  }
+  if (open.size() == 1) {
+    if (auto model = translate_with_implied_rank(source, interface, open.front())) return std::move(*model);
+  }
+  return translate_with_ranks(source, interface);
+}
+
+}  // namespace ingot::tf

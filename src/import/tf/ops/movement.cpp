@@ -1,0 +1,121 @@
+// Joining, splitting, padding and reordering.
+#include <algorithm>
+
+#include "import/tf/ops/layout.hpp"
+#include "import/tf/table.hpp"
+
+namespace ingot::tf {
+namespace {
+
+const Dim& size_along(Value x, int64_t axis) { return x.shape()[normalized_axis(axis, x.rank())]; }
+
+template <bool axis_first>
+Values concat(Builder& b, TfNode& n) {
+  Values parts = n.inputs();
+  const int64_t axis_input = axis_first ? 0 : std::ssize(parts) - 1;
+  parts.erase(parts.begin() + axis_input);
+  return {b.concat(parts, n.constant_int(axis_input, "the axis"))};
+}
+
+size_t part_count(TfNode& n, std::string_view key) {
+  constexpr int64_t most = 1 << 20;
+  const int64_t count = n.integer(key);
+  require(count > 0 && count <= most, "it cannot make {} parts", count);
+  return count;
+}
+
+Values split_evenly(Builder& b, TfNode& n) {
+  const int64_t axis = n.constant_int(0, "the axis");
+  const size_t count = part_count(n, "num_split");
+  return b.split(n.input(1), axis, Shape(count, size_along(n.input(1), axis) / static_cast<int64_t>(count)));
+}
+
+Values split_by_sizes(Builder& b, TfNode& n) {
+  n.waive({"num_split"});
+  const int64_t axis = n.constant_int(2, "the axis");
+  Shape sizes = n.sizes(1, "the list of sizes");
+  if (const auto open = std::ranges::find(sizes, Dim(-1)); open != sizes.end()) {
+    Dim rest = size_along(n.input(0), axis) - 1;
+    for (const Dim& size : sizes) rest = rest - size;
+    *open = rest;
+  }
+  return b.split(n.input(0), axis, sizes);
+}
+
+Values unpack(Builder& b, TfNode& n) {
+  const int64_t axis = n.integer("axis", 0);
+  Values parts = b.split(n.input(0), axis, Shape(part_count(n, "num"), 1));
+  for (Value& part : parts) part = b.squeeze(part, {axis});
+  return parts;
+}
+
+Margins<Dim> paddings(Builder& b, const TfNode& n) {
+  const Shape amounts = n.sizes(1, "the padding");
+  for (const Dim& amount : amounts) b.checks.non_negative(amount, "the padding is {}", {amount});
+  return Margins(amounts);
+}
+
+Values pad(Builder& b, TfNode& n) {
+  const auto [before, after] = paddings(b, n);
+  return {b.pad(n.input(0), before, after, n.data().size() > 2 ? Operand(n.input(2)) : 0)};
+}
+
+Values mirror_pad(Builder& b, TfNode& n) {
+  const auto [before, after] = paddings(b, n);
+  const bool reflects = n.choice("mode", {"REFLECT", "SYMMETRIC"}) == "REFLECT";
+  const Value x = n.input(0);
+  for (size_t axis = 0; axis < std::min(x.rank(), before.size()); ++axis) {
+    const Dim amount = max(before[axis], after[axis]);
+    if (amount == 0) continue;
+    b.checks.non_negative(x.shape()[axis] - (reflects ? 1 : 0) - amount,
+                          "an axis of size {} is too short to mirror {} elements", {x.shape()[axis], amount});
+  }
+  return {b.pad(x, before, after, reflects ? PadMode::reflect : PadMode::symmetric)};
+}
+
+Values roll(Builder& b, TfNode& n) {
+  const Shape shifts = n.sizes(1, "the shift");
+  const Ints axes = n.constant_ints(2, "the axis");
+  require(shifts.size() == axes.size(), "the shifts {} do not fit the axes {}", shifts, axes);
+  Value x = n.input(0);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Dim size = size_along(x, axes[i]);
+    const Dim tail = shifts[i] % max(size, 1);
+    const Values parts = b.split(x, axes[i], {size - tail, tail});
+    x = b.concat({parts[1], parts[0]}, axes[i]);
+  }
+  return {x};
+}
+
+Values invert_permutation(Builder& b, TfNode& n) {
+  const Ints perm = n.constant_ints(0, "the permutation");
+  require(is_permutation(perm, perm.size()), "its input is not a permutation");
+  return {b.cast(b.constant(Tensor::of({std::ssize(perm)}, inverse_permutation(perm))), n.input(0).dtype())};
+}
+
+constexpr TfOp rows[] = {
+    {"Concat", concat<true>},
+    {"ConcatV2", concat<false>},
+    {"InvertPermutation", invert_permutation},
+    {"MirrorPad", mirror_pad},
+    {"Pack", [](Builder& b, TfNode& n) -> Values { return {b.stack(n.inputs(), n.integer("axis", 0))}; }},
+    {"Pad", pad},
+    {"PadV2", pad},
+    {"ReverseV2",
+     [](Builder& b, TfNode& n) -> Values { return {b.reverse(n.input(0), n.constant_ints(1, "the axis"))}; }},
+    {"Roll", roll},
+    {"Split", split_evenly},
+    {"SplitV", split_by_sizes},
+    {"Tile", [](Builder& b, TfNode& n) -> Values { return {b.tile(n.input(0), n.sizes(1, "the number of copies"))}; }},
+    {"Transpose",
+     [](Builder& b, TfNode& n) -> Values {
+       return {b.transpose(n.input(0), n.constant_ints(1, "the order of axes"))};
+     }},
+    {"Unpack", unpack},
+};
+
+}  // namespace
+
+std::span<const TfOp> movement_ops() { return rows; }
+
+}  // namespace ingot::tf

@@ -1,0 +1,85 @@
+// Constants, placeholders, variables, and the ops that pass them on unchanged.
+#include "import/tf/format/tensor_proto.hpp"
+#include "import/tf/translator.hpp"
+
+namespace ingot::tf {
+namespace {
+
+Outcome constant(Translator& t, TfNode& n) {
+  n.waive({"dtype"});
+  const std::string_view message = n.tensor("value");
+  if (auto strings = decode_strings(message)) return {{std::move(*strings)}};
+  return {{t.b.constant(decode_tensor(message, t.source().owner))}};
+}
+
+/// A failed input stops the node too, or a control edge from it would lose the failure.
+Outcome identity(Translator& t, TfNode& n) { return {n.data(), t.failures.join(n.data())}; }
+
+Outcome placeholder(Translator& /*t*/, TfNode& n) {
+  throw Error({.cause = "the outputs need it, but it is not one of the inputs",
+               .fix = format("add '{}' to the input names", n.definition().name)});
+}
+
+Outcome placeholder_with_default(Translator& t, TfNode& n) {
+  n.waive({"dtype", "shape"});
+  return identity(t, n);
+}
+
+Outcome variable(Translator& /*t*/, TfNode& n) {
+  n.waive({"allowed_devices", "container", "debug_name", "dtype", "shape", "shared_name"});
+  return {{Variable{&n.definition()}}};
+}
+
+Outcome read_variable(Translator& t, TfNode& n) {
+  n.waive({"dtype"});
+  if (const auto failed = t.failures.join(n.data())) return {.blocked = failed};
+  return {{n.input(0)}};
+}
+
+Outcome assign(Translator& t, TfNode& n) {
+  n.waive({"dtype", "use_locking", "validate_shape"});
+  const auto* target = std::get_if<Variable>(&n.datum(0));
+  if (!t.is_loading() || !target) return t.unsupported(n, "writing a variable during inference");
+  t.variables.assign(*target, n.datum(1));
+  return {{*target}};
+}
+
+/// Only the keys matter: the file name is always that of the model's own checkpoint.
+Outcome restore(Translator& t, TfNode& n) {
+  n.waive({"dtypes"});
+  const auto* keys = std::get_if<Names>(&n.datum(1));
+  const auto* slices = std::get_if<Names>(&n.datum(2));
+  if (!t.is_loading() || !keys || !slices) return t.unsupported(n);
+  Data outputs;
+  for (size_t i = 0; i < keys->size(); ++i) {
+    const bool is_whole = i >= slices->size() || (*slices)[i].empty();
+    outputs.push_back(is_whole ? Datum(Saved{checked_name((*keys)[i])})
+                               : t.failures.unsupported("RestoreV2 (of a slice)", n.definition().name, {}));
+  }
+  return {outputs};
+}
+
+constexpr FlowOp rows[] = {
+    {"Assign", assign},
+    {"AssignVariableOp", assign},
+    {"Const", constant},
+    {"Identity", identity},
+    {"IdentityN", identity},
+    {"Placeholder", placeholder},
+    {"PlaceholderV2", placeholder},
+    {"PlaceholderWithDefault", placeholder_with_default},
+    {"ReadVariableOp", read_variable},
+    {"RefIdentity", identity},
+    {"RestoreV2", restore},
+    {"Snapshot", identity},
+    {"StopGradient", identity},
+    {"VarHandleOp", variable},
+    {"Variable", variable},
+    {"VariableV2", variable},
+};
+
+}  // namespace
+
+std::span<const FlowOp> state_ops() { return rows; }
+
+}  // namespace ingot::tf

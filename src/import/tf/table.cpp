@@ -1,0 +1,52 @@
+#include "import/tf/table.hpp"
+
+#include <algorithm>
+
+#include "import/tf/importer.hpp"
+
+namespace ingot::tf {
+namespace {
+
+template <class Row>
+using Rows = std::unordered_map<std::string_view, const Row*>;
+
+template <class Row>
+Rows<Row> by_name(std::initializer_list<std::span<const Row>> families) {
+  Rows<Row> rows;
+  for (const auto family : families) {
+    for (const Row& row : family) rows[row.name] = &row;
+  }
+  return rows;
+}
+
+const Rows<TfOp>& tensor_rows() {
+  static const auto rows = by_name({convolution_ops(), image_ops(), indexing_ops(), math_ops(), movement_ops(),
+                                    nn_ops(), reduction_ops(), shape_ops(), space_to_batch_ops()});
+  return rows;
+}
+
+const Rows<FlowOp>& flow_rows() {
+  static const auto rows = by_name({control_ops(), state_ops()});
+  return rows;
+}
+
+template <class Row>
+const Row* find_row(const Rows<Row>& rows, std::string_view name) {
+  const auto found = rows.find(name);
+  return found == rows.end() ? nullptr : found->second;
+}
+
+}  // namespace
+
+const TfOp* find_tensor_op(std::string_view name) { return find_row(tensor_rows(), name); }
+const FlowOp* find_flow_op(std::string_view name) { return find_row(flow_rows(), name); }
+
+}  // namespace ingot::tf
+
+std::vector<std::string> ingot::supported_tensorflow_ops() {
+  std::vector<std::string> names;
+  for (const auto& [name, row] : tf::tensor_rows()) names.emplace_back(name);
+  for (const auto& [name, row] : tf::flow_rows()) names.emplace_back(name);
+  std::ranges::sort(names);
+  return names;
+}

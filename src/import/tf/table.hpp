@@ -1,0 +1,48 @@
+// The import tables. Each file in ops/ holds the rows of one family.
+#pragma once
+
+#include <span>
+
+#include "import/tf/node.hpp"
+
+namespace ingot::tf {
+
+/// An op from tensors to tensors. Its row runs only when every input has a value.
+struct TfOp {
+  std::string_view name;
+  Values (*translate)(Builder& b, TfNode& n);
+  /// Functions refer to an output by name. This lists the names, separated by spaces, for an op that has several.
+  std::string_view outputs = {};
+};
+
+/// What a node gave.
+struct Outcome {
+  Data outputs = {};
+  /// Set if the node did not run. It then stands for each output, and stops the nodes that must run after this one.
+  std::optional<Datum> blocked = {};
+};
+
+/// An op that calls, branches, or passes on something other than a tensor. Its row also sees inputs that have failed.
+struct FlowOp {
+  std::string_view name;
+  Outcome (*translate)(Translator& t, TfNode& n);
+  std::string_view outputs = {};
+};
+
+std::span<const TfOp> convolution_ops();
+std::span<const TfOp> image_ops();
+std::span<const TfOp> indexing_ops();
+std::span<const TfOp> math_ops();
+std::span<const TfOp> movement_ops();
+std::span<const TfOp> nn_ops();
+std::span<const TfOp> reduction_ops();
+std::span<const TfOp> shape_ops();
+std::span<const TfOp> space_to_batch_ops();
+std::span<const FlowOp> control_ops();
+std::span<const FlowOp> state_ops();
+
+/// Null if there is no such row.
+const TfOp* find_tensor_op(std::string_view name);
+const FlowOp* find_flow_op(std::string_view name);
+
+}  // namespace ingot::tf

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "import/tf/body.hpp"
+#include "import/tf/table.hpp"
+#include "import/tf/variables.hpp"
+
+namespace ingot::tf {
+
+/// A graph, and the files behind it.
+struct Source {
+  const GraphDef& graph;
+  const Body& body;
+  std::shared_ptr<const void> owner;  ///< Keeps the graph's file mapped.
+  Checkpoint* checkpoint = nullptr;
+  std::vector<Port> load_steps = {};  ///< The nodes that TensorFlow runs on loading, in order.
+};
+
+using Feeds = std::map<Port, Datum>;
+
+struct Function {
+  explicit Function(std::string_view message);
+
+  FunctionDef definition;
+  Body body;
+  std::vector<Port> roots;  ///< The results, then the effects.
+  bool is_running = false;
+};
+
+/// What SpaceToBatchND was given.
+struct SpaceToBatch {
+  Value x;
+  Ints block;
+  Shape before;
+};
+
+/// Walks a TensorFlow graph as a session would, but adds ops to an Ingot graph where a session would compute.
+/// Calls are inlined, and a branch whose condition is constant is followed.
+class Translator {
+ public:
+  /// Runs the load steps, which bind the variables.
+  Translator(const Source& source, Graph& graph);
+
+  /// One datum for each of `fetches`.
+  Data run(const std::vector<Port>& fetches, const Feeds& feeds) { return run(source_->body, fetches, feeds); }
+  Outcome call(std::string_view function_name, const Data& arguments);
+  /// Blocks the node as unsupported, along with whatever its inputs and its functions lack.
+  Outcome unsupported(const TfNode& n, std::string_view qualification = {});
+  /// The failures of the functions that `n` holds, as if nothing were known of their arguments.
+  Data survey_functions(const NodeDef& node);
+
+  Function& function(std::string_view name);
+  Value tensor(const Datum& datum) { return variables.tensor(b, datum); }
+  const Source& source() const { return *source_; }
+  /// Only loading may write to variables.
+  bool is_loading() const { return is_loading_; }
+
+  Builder b;
+  Failures failures;
+  Variables variables;
+  /// By result, for BatchToSpaceND to recognise a dilated convolution.
+  std::unordered_map<Value, SpaceToBatch> space_to_batch;
+
+ private:
+  struct Frame;
+  Data run(const Body& body, const std::vector<Port>& fetches, const Feeds& feeds);
+  Outcome run_node(const Frame& frame, size_t number);
+  Outcome translate(TfNode& n);
+  Datum fetch(const Frame& frame, const Port& port);
+  size_t first_output(const NodeDef& node, std::string_view output);
+
+  const Source* source_;
+  std::unordered_map<std::string_view, Function> functions_;
+  size_t call_depth_ = 0;
+  bool is_loading_ = true;
+};
+
+}  // namespace ingot::tf
