@@ -39,12 +39,12 @@ Loop store_result(LoopWriter&& writer, const Graph& body, const Shape& index) {
 }
 
 /// The element that tap `taps` of output `pixel` meets, or the identity of `fn` if it meets none.
-Id read_tap(LoopWriter& writer, const Node& anchor, const Shape& pixel, const Shape& taps, const Dim& channel) {
+Id read_tap(LoopWriter& writer, const Node& anchor, const Shape& pixel, const Shape& taps, const Dim& channel,
+            Shape guards = {}) {
   const auto* conv = anchor.op.as<Conv>();
   const Window& window = conv ? conv->window : anchor.op.as<Pool>()->window;
   const Value x = anchor.inputs[0];
   Shape index = {pixel.front()};
-  Shape guards;
   for (size_t axis = 0; axis < window.rank(); ++axis) {
     const int64_t spacing = conv ? conv->spacing[axis] : 1;
     const Dim& size = x.shape()[axis + 1];
@@ -171,21 +171,24 @@ GemmSizes gemm_sizes(const Node& anchor) {
   return {element_count(all_but_last(result, 2)), result[result.size() - 2], result.back(), depth};
 }
 
-Loop lower_gemm_left(const Graph& body) {
+Loop lower_gemm_left(const Graph& body, const Dim& padded_depth) {
   const Node& anchor = *anchor_of(body);
   const GemmSizes sizes = gemm_sizes(anchor);
-  const Shape extents = {sizes.batch, sizes.rows, sizes.depth};
+  const Shape extents = {sizes.batch, sizes.rows, padded_depth};
   LoopWriter writer(body);
   const Shape at = writer.add_axes(extents);
   const Shape row = row_index(anchor, at[0], at[1]);
   writer.begin_phase();
+  const Shape guards = padded_depth == sizes.depth ? Shape() : Shape{sizes.depth - 1 - at[2]};
   Id element = 0;
   if (anchor.op.is<Conv>()) {
     const Shape& filter = anchor.inputs[1].shape();
     const Shape taps = unravel(at[2], std::span(filter).subspan(1));
-    element = read_tap(writer, anchor, row, taps, group_of(anchor, at[0]) * filter.back() + taps.back());
+    element = read_tap(writer, anchor, row, taps, group_of(anchor, at[0]) * filter.back() + taps.back(), guards);
   } else {
-    element = writer.read(anchor.inputs[0], {batch_index(joined(row, {at[2]}), anchor.inputs[0])});
+    const Value x = anchor.inputs[0];
+    element = writer.read_or(x, {batch_index(joined(row, {at[2]}), x)}, guards,
+                             writer.literal(identity_of(Fn::add, x.dtype())));
   }
   writer.store(element, ravel(at, extents));
   return std::move(writer).finish();

@@ -24,8 +24,9 @@ struct GemmSizes {
 /// A product whose right operand has no batch counts all of the left one's leading axes as rows.
 GemmSizes gemm_sizes(const Node& anchor);
 
-/// The left matrix of that view, over the axes [batch, rows, depth]. Its store holds the value.
-Loop lower_gemm_left(const Graph& body);
+/// The left matrix of that view, over the axes [batch, rows, padded_depth], with zeros past its own depth.
+/// The store holds the value.
+Loop lower_gemm_left(const Graph& body, const Dim& padded_depth);
 
 /// `lower_epilogue` over the axes [batch, rows, columns].
 Loop lower_gemm_epilogue(const Graph& body);

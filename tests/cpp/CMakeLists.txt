@@ -12,3 +12,6 @@ endfunction()
 
 ingot_test(backend ingot_backend_cpu ingot_backend_cuda)
 target_compile_definitions(backend_tests PRIVATE INGOT_NVRTC_FOLDER="${nvrtc_folder}")
+
+ingot_test(kernels ingot_backend_cuda)
+target_compile_definitions(kernels_tests PRIVATE INGOT_NVRTC_FOLDER="${nvrtc_folder}")

@@ -12,6 +12,9 @@ namespace ingot::cuda {
 /// Why GPU `device` cannot be used, or nothing if it can.
 std::optional<std::string> why_unusable(int device);
 
+/// The compute capability, such as 90.
+int architecture_of(int device);
+
 /// Such as "NVIDIA H100 80GB HBM3".
 std::string device_name(int device);
 
@@ -27,6 +30,9 @@ std::shared_ptr<void> create_stream(int device);
 
 /// Queues a copy between any two of host and device memory.
 void copy(int device, void* to, const void* from, std::size_t bytes, void* stream);
+
+/// Copies to the GPU, and returns once the bytes are there.
+void upload(int device, void* to, std::string_view bytes);
 
 /// Makes `waiter` wait for what is queued on `stream` now.
 void wait_for(int device, void* waiter, void* stream);

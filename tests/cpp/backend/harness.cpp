@@ -101,10 +101,13 @@ std::vector<Bindings> Case::all_sizes() const {
   return combinations;
 }
 
+CompileOptions Case::options() const {
+  return {.precision = target.precision, .profiles = {all_sizes().back()}, .threads = cpu_threads};
+}
+
 std::unique_ptr<Program> Case::compile(const Values& outputs) {
   graph_.outputs = outputs;
-  const CompileOptions options{.precision = target.precision, .profiles = {all_sizes().back()}, .threads = cpu_threads};
-  return (target.on_gpu ? cuda::compile : cpu::compile)(simplify(graph_), options);
+  return (target.on_gpu ? cuda::compile : cpu::compile)(simplify(graph_), options());
 }
 
 Tensors Case::random_inputs(const Bindings& bindings) {
@@ -139,26 +142,41 @@ Tensors Case::execute(Executor& executor, const Tensors& inputs, const Bindings&
   return outputs;
 }
 
-void Case::expect_reference_results(Executor& executor, const Tensors& inputs, const Bindings& bindings) const {
-  const Tensors expected = evaluate(graph_, inputs, bindings);
-  const Tensors actual = execute(executor, inputs, bindings);
-  for (size_t i = 0; i < expected.size(); ++i) {
-    EXPECT_TRUE(is_close(actual[i], expected[i], target.precision)) << format("output {} at sizes {}", i, bindings);
+Case::Example Case::example_of(const Tensors& inputs, const Bindings& bindings) const {
+  return {bindings, inputs, evaluate(graph_, inputs, bindings)};
+}
+
+void Case::expect_results(Executor& executor, const Example& example) const {
+  const Tensors actual = execute(executor, example.inputs, example.bindings);
+  for (size_t i = 0; i < actual.size(); ++i) {
+    EXPECT_TRUE(is_close(actual[i], example.outputs[i], target.precision))
+        << format("output {} at sizes {}", i, example.bindings);
   }
 }
 
+void Case::expect_reference_results(Executor& executor, const Tensors& inputs, const Bindings& bindings) const {
+  expect_results(executor, example_of(inputs, bindings));
+}
+
 Run Case::matches_reference(const Values& outputs) {
-  const std::unique_ptr<Program> program = compile(outputs);
-  const std::unique_ptr<Executor> executor = program->executor();
-  std::string steps;
-  for (const StepReport& step : program->steps()) steps += format("\n  {} as {}", step.ops, step.tactic);
-  SCOPED_TRACE(steps);
+  graph_.outputs = outputs;
+  // Timing would pick one tactic of many, and drop a wrong one without a word.
+  std::vector<std::unique_ptr<Program>> programs;
+  if (target.on_gpu) programs = cuda::compile_every_tactic(simplify(graph_), options());
+  programs.push_back(compile(outputs));
+
+  std::vector<Example> examples;
   for (const Bindings& bindings : all_sizes()) {
-    expect_reference_results(*executor, random_inputs(bindings), bindings);
-    SCOPED_TRACE("replay");
-    expect_reference_results(*executor, random_inputs(bindings), bindings);
+    for (int run = 0; run < 2; ++run) examples.push_back(example_of(random_inputs(bindings), bindings));
   }
-  return {program->steps()};
+  for (const auto& program : programs) {
+    std::string steps;
+    for (const StepReport& step : program->steps()) steps += format("\n  {} as {}", step.ops, step.tactic);
+    SCOPED_TRACE(steps);
+    const std::unique_ptr<Executor> executor = program->executor();
+    for (const Example& example : examples) expect_results(*executor, example);
+  }
+  return {programs.back()->steps()};
 }
 
 }  // namespace ingot::test

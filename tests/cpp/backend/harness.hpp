@@ -44,7 +44,7 @@ class Case {
   Value weight(const Ints& shape, DType dtype = DType::f32, Interval interval = {});
   Tensor random_tensor(const Ints& shape, DType dtype = DType::f32, Interval interval = {});
 
-  /// Compiles once, and compares at every size. Each size runs twice, with new data at new addresses.
+  /// Compiles once for each tactic, and compares at every size. Each size runs twice, with new data at new addresses.
   Run matches_reference(const Values& outputs);
   Run matches_reference(Value output) { return matches_reference(Values{output}); }
 
@@ -56,6 +56,15 @@ class Case {
   Tensors execute(Executor& executor, const Tensors& inputs, const Bindings& bindings) const;
 
  private:
+  struct Example {
+    Bindings bindings;
+    Tensors inputs;
+    Tensors outputs;
+  };
+
+  Example example_of(const Tensors& inputs, const Bindings& bindings) const;
+  void expect_results(Executor& executor, const Example& example) const;
+  CompileOptions options() const;
   std::vector<Bindings> all_sizes() const;
 
   Graph graph_;

@@ -1,0 +1,159 @@
+#include "backend/cuda/codegen/loop_kernel.hpp"
+
+#include <algorithm>
+
+#include "backend/cuda/codegen/lanes.hpp"
+#include "loop/lower.hpp"
+
+namespace ingot::cuda {
+namespace {
+
+constexpr int64_t block_threads = 128;
+/// A phase's last axes are written out, so that neighbouring windows can share loads, up to this many points.
+constexpr int64_t max_unrolled_points = 25;
+
+class LoopKernelWriter {
+ public:
+  LoopKernelWriter(const loop::Loop& loop, const LoopSchedule& schedule, const std::vector<Slot>& slots,
+                   size_t output_slot)
+      : loop_(loop),
+        schedule_(schedule),
+        output_slot_(output_slot),
+        out_(slots),
+        threads_(std::max(block_threads, schedule.team * (schedule.along_phases ? 1 : 8))) {}
+
+  Kernel write() && {
+    Ints counts(loop_.axes.size(), 1);
+    if (!counts.empty() && !schedule_.along_phases) counts.back() = schedule_.vector;
+    if (counts.size() > 1) counts[counts.size() - 2] = schedule_.rows;
+    const Dim points = points_of(loop_.axes, counts);
+    const int64_t per_block = threads_ / schedule_.team;
+
+    out_.open_entry(threads_);
+    out_.line("const unsigned member = threadIdx.x / {} % {};", member_stride(), schedule_.team);
+    out_.line("const unsigned point = blockIdx.x * {0} + threadIdx.x / {1} % {0};", per_block,
+              schedule_.along_phases ? schedule_.team : 1);
+    // Threads past the end repeat the last point without storing, since teams meet at barriers.
+    const std::string count = out_.integer(points);
+    out_.line("const bool active = point < {};", count);
+    Lanes lanes = decode(Lanes(1), loop_.axes, counts, format("min(point, {} - 1u)", count));
+    out_.line("wait_for_previous_kernel();");
+    for (const loop::Phase& phase : loop_.phases) {
+      if (phase.axes.empty()) {
+        print_code(out_, loop_, phase.code, lanes);
+        store(phase, lanes, "active && member == 0");
+      } else {
+        write_nested(phase, lanes);
+      }
+    }
+    out_.close();
+
+    return std::move(out_).finish("common.cuh", ceil_div(points, per_block));
+  }
+
+ private:
+  int64_t member_stride() const { return schedule_.along_phases ? 1 : threads_ / schedule_.team; }
+
+  static Dim points_of(const std::vector<loop::Axis>& axes, const Ints& counts) {
+    Dim points = 1;
+    for (size_t i = 0; i < axes.size(); ++i) points = points * (axes[i].extent / counts[i]);
+    return points;
+  }
+
+  /// Defines the axes' variables from the unsigned `number` of a group of points, which spans `counts` along them.
+  Lanes decode(Lanes lanes, const std::vector<loop::Axis>& axes, const Ints& counts, std::string number) {
+    std::vector<std::string> names(axes.size());
+    for (size_t i = axes.size(); i-- > 0;) {
+      const std::string extent = out_.integer(axes[i].extent / counts[i]);
+      if (extent == "1" || extent == "0") {
+        names[i] = out_.let("0");
+        continue;
+      }
+      names[i] = out_.let(i == 0 ? format("int({})", number) : format("int({} % {})", number, extent));
+      if (i > 0) number = out_.let(format("{} / {}", number, extent));
+    }
+    for (size_t i = 0; i < axes.size(); ++i) lanes = spread(lanes, axes[i], names[i], counts[i]);
+    return lanes;
+  }
+
+  void store(const loop::Phase& phase, const Lanes& lanes, std::string_view condition) {
+    if (!phase.store) return;
+    out_.open(format("if ({})", condition));
+    print_store(out_, *phase.store, output_slot_, lanes);
+    out_.close();
+  }
+
+  Ints phase_counts(const loop::Phase& phase) const {
+    Ints counts(phase.axes.size(), 1);
+    if (schedule_.along_phases) counts.back() = schedule_.vector;
+    if (schedule_.along_phases || schedule_.team > 1) return counts;
+    int64_t room = max_unrolled_points;
+    for (size_t i = counts.size(); i-- > 0;) {
+      const int64_t extent = phase.axes[i].extent.constant().value_or(0);
+      if (extent < 1 || extent > room) break;
+      counts[i] = extent;
+      room /= extent;
+    }
+    return counts;
+  }
+
+  void write_nested(const loop::Phase& phase, Lanes& outer) {
+    std::vector<loop::Id> reductions;
+    for (const loop::Id id : phase.code) {
+      const loop::Instruction& instruction = loop_.code[id];
+      if (instruction.kind != loop::Instruction::Kind::reduce) continue;
+      reductions.push_back(id);
+      for (Lane& lane : outer)
+        out_.line("auto {} = {};", lane.values[id] = out_.fresh_name(), print_literal(instruction.literal));
+    }
+
+    const Ints counts = phase_counts(phase);
+    const std::string steps = out_.integer(points_of(phase.axes, counts));
+    const auto lane_count = std::ssize(outer) * element_count(counts);
+    out_.line("#pragma unroll {}", std::clamp<int64_t>(64 / lane_count, 1, 8));
+    out_.open(format("for (unsigned step = member; step < {}; step += {})", steps, schedule_.team));
+    Lanes lanes = decode(outer, phase.axes, counts, "step");
+    print_code(out_, loop_, phase.code, lanes);
+    for (const loop::Id id : reductions) {
+      for (const Lane& lane : lanes) {
+        out_.line("{0} = scalar::{1}({0}, {2});", lane.values.at(id), name_of(loop_.code[id].fn),
+                  lane.values.at(loop_.code[id].operands.front()));
+      }
+    }
+    store(phase, lanes, "active");
+    out_.close();
+
+    for (const loop::Id id : schedule_.team > 1 ? reductions : std::vector<loop::Id>()) {
+      for (const Lane& lane : outer) {
+        out_.line("{0} = fold_team<{1}, {2}, {3}>({0}, [](auto a, auto b) {{ return scalar::{4}(a, b); }});",
+                  lane.values.at(id), threads_, schedule_.team, member_stride(), name_of(loop_.code[id].fn));
+      }
+    }
+  }
+
+  const loop::Loop& loop_;
+  const LoopSchedule& schedule_;
+  size_t output_slot_;
+  SourceWriter out_;
+  int64_t threads_;
+};
+
+}  // namespace
+
+Kernel write_loop_kernel(const loop::Loop& loop, const LoopSchedule& schedule, const std::vector<Slot>& slots,
+                         size_t output_slot) {
+  return LoopKernelWriter(loop, schedule, slots, output_slot).write();
+}
+
+std::vector<Kernel> write_loop_kernels(const Graph& body, const std::vector<Slot>& slots, size_t output_slot,
+                                       const Target& target, const Bindings& profile) {
+  std::vector<Kernel> kernels;
+  for (const loop::Loop& part : loop::lower(body)) {
+    const loop::Loop loop = merge_axes(part);
+    kernels.push_back(
+        write_loop_kernel(loop, loop_schedules(loop, slots, output_slot, target, profile).front(), slots, output_slot));
+  }
+  return kernels;
+}
+
+}  // namespace ingot::cuda

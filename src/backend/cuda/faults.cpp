@@ -1,0 +1,28 @@
+#include "backend/cuda/faults.hpp"
+
+#include "backend/cuda/device.hpp"
+#include "backend/cuda/driver.hpp"
+
+namespace ingot::cuda {
+
+FaultLog::FaultLog(int device) : device_(device), on_device_(allocate(device, sizeof(int))) {
+  const ContextScope scope(device);
+  void* mirror = nullptr;
+  check(driver().cuMemHostAlloc(&mirror, sizeof(int), CU_MEMHOSTALLOC_DEVICEMAP));
+  mirror_ = owned(device, static_cast<int*>(mirror), driver().cuMemFreeHost);
+  clear();
+}
+
+void FaultLog::clear() {
+  *mirror_ = 0;
+  upload(device_, on_device_.get(), {reinterpret_cast<const char*>(mirror_.get()), sizeof(int)});
+}
+
+std::optional<Fault> FaultLog::take() {
+  const int code = *mirror_;
+  if (code == 0) return std::nullopt;
+  clear();
+  return Fault{static_cast<Fault::Kind>(code % 4), static_cast<std::size_t>(code / 4)};
+}
+
+}  // namespace ingot::cuda

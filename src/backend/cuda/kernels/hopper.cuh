@@ -1,0 +1,78 @@
+// Hopper's barriers, copy engine and clusters, one instruction to a function. Addresses are in shared memory.
+#pragma once
+
+#include "common.cuh"
+
+namespace ingot::hopper {
+
+struct Barrier {
+  unsigned address;
+
+  void init(int arrivals) const {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals));
+  }
+  void arrive() const { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory"); }
+  void arrive_expecting(int bytes) const {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes) : "memory");
+  }
+  void wait(unsigned parity) const {
+    asm volatile(
+        "{.reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra again;}" ::"r"(address),
+        "r"(parity)
+        : "memory");
+  }
+};
+
+inline void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
+
+inline void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory"); }
+
+inline void copy_tile(unsigned to, const TensorMap& map, Barrier done, int x, int y, int z) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5}], [%2];" ::
+          "r"(to),
+      "l"(&map), "r"(done.address), "r"(x), "r"(y), "r"(z)
+      : "memory");
+}
+
+/// Copies one tap of consecutive windows, the first of which has its corner at (image, y, x).
+inline void copy_taps(unsigned to, const TensorMap& map, Barrier done, int channel, int x, int y, int image,
+                      unsigned short tap_x, unsigned short tap_y) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};" ::"r"(to),
+      "l"(&map), "r"(done.address), "r"(channel), "r"(x), "r"(y), "r"(image), "h"(tap_x), "h"(tap_y)
+      : "memory");
+}
+
+/// Describes, to wgmma, rows of kRowBytes as the copy engine swizzles them.
+template <int kRowBytes>
+unsigned long long matrix_descriptor(unsigned address) {
+  constexpr unsigned long long kSwizzle = kRowBytes == 128 ? 1 : kRowBytes == 64 ? 2 : 3;
+  constexpr unsigned long long kEightRows = 8 * kRowBytes / 16;
+  return kSwizzle << 62 | kEightRows << 32 | 1 << 16 | (address & 0x3ffff) >> 4;
+}
+
+inline void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+inline void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int kStillRunning>
+void wait_for_products() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kStillRunning) : "memory");
+}
+
+/// Keeps the compiler from reading a sum before the wait that completes it.
+inline void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+
+inline void cluster_arrive_relaxed() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+inline void cluster_arrive() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
+inline void cluster_wait() { asm volatile("barrier.cluster.wait.acquire;" ::: "memory"); }
+
+inline void store_to_block(int block, unsigned address, const float* four) {
+  asm volatile(
+      "{.reg .b32 a; mapa.shared::cluster.u32 a, %0, %1; st.shared::cluster.v4.f32 [a], {%2, %3, %4, %5};}" ::"r"(
+          address),
+      "r"(block), "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3])
+      : "memory");
+}
+
+}  // namespace ingot::hopper

@@ -1,0 +1,175 @@
+#include "backend/cuda/launch.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "backend/cuda/device.hpp"
+
+namespace ingot::cuda {
+namespace {
+
+constexpr size_t argument_alignment = 64;
+
+int narrow_size(const Dim& size, const Bindings& bindings) {
+  const int64_t value = size.evaluate(bindings);
+  if (std::in_range<int>(value)) return static_cast<int>(value);
+  throw Error(
+      {.cause = format("a tensor needs a size of {}, and the limit on the GPU is {}", value, max_tensor_elements),
+       .fix = "run a smaller batch, or use the CPU"});
+}
+
+std::vector<int> narrow_sizes(const Shape& sizes, const Bindings& bindings) {
+  std::vector<int> values;
+  for (const Dim& size : sizes) values.push_back(narrow_size(size, bindings));
+  return values;
+}
+
+size_t element_bytes(const TensorMapSpec& map) { return map.math == Math::fp16 ? 2 : 4; }
+
+}  // namespace
+
+size_t tensor_bytes(DType dtype, const Dim& elements, const Bindings& bindings) {
+  return static_cast<size_t>(narrow_size(elements, bindings)) * size_of(dtype);
+}
+
+Launch::Launch(const Kernel& kernel, Function function, const Bindings& bindings, KernelStatus status, bool overlaps)
+    : kernel_(&kernel),
+      function_(std::move(function)),
+      blocks_(narrow_size(kernel.blocks, bindings)),
+      overlaps_(overlaps),
+      addresses_(kernel.maps.size() + kernel.slots.size()) {
+  for (const TensorMapSpec& spec : kernel.maps) {
+    MapGeometry map{{}, {}, narrow_sizes(spec.lower_corner, bindings), narrow_sizes(spec.upper_corner, bindings)};
+    cuuint64_t stride = element_bytes(spec);
+    for (const int size : narrow_sizes(spec.sizes, bindings))
+      map.byte_strides.push_back(stride *= map.sizes.emplace_back(size));
+    maps_.push_back(std::move(map));
+  }
+  const std::vector<int> sizes = narrow_sizes(kernel.sizes, bindings);
+  argument_.resize(kernel.maps.size() * sizeof(CUtensorMap) + kernel.slots.size() * sizeof(void*));
+  for (const auto bytes : {std::as_bytes(std::span(&status, 1)), std::as_bytes(std::span(sizes))}) {
+    argument_.insert(argument_.end(), bytes.begin(), bytes.end());
+  }
+  argument_.resize(argument_.size() + argument_alignment);  // The driver also reads the struct's padding.
+}
+
+void Launch::encode_map(size_t number, void* address) {
+  const TensorMapSpec& spec = kernel_->maps[number];
+  const MapGeometry& geometry = maps_[number];
+  const auto type = spec.math == Math::fp16 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16 : CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
+  const std::array box = {static_cast<cuuint32_t>(spec.box_elements), static_cast<cuuint32_t>(spec.box_rows), 1U};
+  const size_t row_bytes = box[0] * element_bytes(spec);
+  const auto swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+                       : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+                                         : CU_TENSOR_MAP_SWIZZLE_32B;
+  std::array<cuuint32_t, 4> steps = {1, 1, 1, 1};
+  std::ranges::copy(spec.strides, steps.begin() + 1);
+  CUtensorMap map{};
+  if (spec.strides.empty()) {
+    check(driver().cuTensorMapEncodeTiled(&map, type, 3, address, geometry.sizes.data(), geometry.byte_strides.data(),
+                                          box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+                                          CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+  } else {
+    check(driver().cuTensorMapEncodeIm2col(&map, type, 4, address, geometry.sizes.data(), geometry.byte_strides.data(),
+                                           geometry.lower_corner.data(), geometry.upper_corner.data(), box[0], box[1],
+                                           steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+                                           CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+    // Drivers up to CUDA 13.1 set a bit here that is not valid for tensors under 128 KiB.
+    int version = 0;
+    check(driver().cuDriverGetVersion(&version));
+    if (version <= 13010 && geometry.byte_strides.back() < 128 * 1024ULL) map.opaque[1] &= ~(1ULL << 21U);
+  }
+  std::memcpy(argument_.data() + number * sizeof map, &map, sizeof map);
+}
+
+bool Launch::point_at(std::span<void* const> slots) {
+  const size_t map_count = maps_.size();
+  bool changed = false;
+  for (size_t i = 0; i < addresses_.size(); ++i) {
+    void* address = slots[i < map_count ? kernel_->maps[i].slot : kernel_->slots[i - map_count]];
+    if (address == addresses_[i]) continue;
+    if (i < map_count) {
+      encode_map(i, address);
+    } else {
+      std::memcpy(argument_.data() + map_count * sizeof(CUtensorMap) + (i - map_count) * sizeof address,
+                  static_cast<const void*>(&address), sizeof address);
+    }
+    addresses_[i] = address;
+    changed = true;
+  }
+  return changed;
+}
+
+void Launch::enqueue(CUstream stream) {
+  std::array<CUlaunchAttribute, 2> attributes{};
+  unsigned count = 0;
+  if (overlaps_) {
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attributes[count++].value.programmaticStreamSerializationAllowed = 1;
+  }
+  if (kernel_->cluster > 1) {
+    attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attributes[count++].value.clusterDim = {static_cast<unsigned>(kernel_->cluster), 1, 1};
+  }
+  const CUlaunchConfig config{blocks_,
+                              1,
+                              1,
+                              static_cast<unsigned>(kernel_->threads),
+                              1,
+                              1,
+                              static_cast<unsigned>(kernel_->shared_bytes),
+                              stream,
+                              attributes.data(),
+                              count};
+  void* argument = argument_.data();
+  check(driver().cuLaunchKernelEx(&config, function_.get(), &argument, nullptr));
+}
+
+void Launch::update(CUgraphExec graph, CUgraphNode node) {
+  void* argument = argument_.data();
+  const CUDA_KERNEL_NODE_PARAMS parameters{function_.get(),
+                                           blocks_,
+                                           1,
+                                           1,
+                                           static_cast<unsigned>(kernel_->threads),
+                                           1,
+                                           1,
+                                           static_cast<unsigned>(kernel_->shared_bytes),
+                                           &argument,
+                                           nullptr,
+                                           nullptr,
+                                           nullptr};
+  check(driver().cuGraphExecKernelNodeSetParams(graph, node, &parameters));
+}
+
+void append_launches(std::vector<Launch>& launches, const Tactic& tactic, std::span<const Function> functions,
+                     const Bindings& bindings, KernelStatus status, const Target& target) {
+  for (size_t i = 0; i < functions.size(); ++i) {
+    if (tactic.kernels[i].blocks.evaluate(bindings) <= 0) continue;
+    launches.emplace_back(tactic.kernels[i], functions[i], bindings, status, target.architecture >= 90);
+  }
+}
+
+LaunchGraph::LaunchGraph(int device, std::span<Launch> launches) {
+  const auto owner = create_stream(device);
+  auto* stream = static_cast<CUstream>(owner.get());
+  check(driver().cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  for (Launch& launch : launches) {
+    launch.enqueue(stream);
+    CUstreamCaptureStatus status{};
+    const CUgraphNode* last = nullptr;
+    const CUgraphEdgeData* edges = nullptr;
+    size_t count = 0;
+    check(driver().cuStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &last, &edges, &count));
+    nodes_.push_back(last[0]);
+  }
+  CUgraph graph = nullptr;
+  check(driver().cuStreamEndCapture(stream, &graph));
+  graph_ = owned(device, graph, driver().cuGraphDestroy);
+  CUgraphExec executable = nullptr;
+  check(driver().cuGraphInstantiate(&executable, graph, 0));
+  executable_ = owned(device, executable, driver().cuGraphExecDestroy);
+}
+
+}  // namespace ingot::cuda
