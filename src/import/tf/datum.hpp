@@ -9,6 +9,11 @@
 
 namespace ingot::tf {
 
+/// A constant of strings, still encoded.
+struct Strings {
+  std::string_view tensor_proto;
+};
+
 /// A handle or a reference, known by the node that made it.
 struct Variable {
   const NodeDef* node;
@@ -27,8 +32,7 @@ struct Failed {
   size_t id;
 };
 
-/// `Names` is a constant of strings.
-using Datum = std::variant<Value, Names, Variable, Saved, Untaken, Failed>;
+using Datum = std::variant<Value, Strings, Variable, Saved, Untaken, Failed>;
 using Data = std::vector<Datum>;
 
 /// Records why nodes failed, so that translation goes on and reports all that the model lacks at once.

@@ -32,7 +32,7 @@ Value Variables::tensor(Builder& b, const Datum& datum) {
   if (const auto* saved = std::get_if<Saved>(&datum); saved && checkpoint_) {
     return b.constant(checkpoint_->read(saved->key));
   }
-  if (std::holds_alternative<Names>(datum)) {
+  if (std::holds_alternative<Strings>(datum)) {
     throw Error({.cause = "it works on strings, which Ingot does not support",
                  .fix = "export the numeric part of the model, or name inputs and outputs around it"});
   }

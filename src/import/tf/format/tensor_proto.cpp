@@ -83,10 +83,9 @@ DType to_dtype(int64_t type) {
                .fix = "export the numeric part of the model, or name inputs and outputs around it"});
 }
 
-std::optional<Names> decode_strings(std::string_view message) {
-  TensorProto proto = decode_proto(message);
-  return proto.type == string_type ? std::optional(std::move(proto.strings)) : std::nullopt;
-}
+bool holds_strings(std::string_view message) { return decode_proto(message).type == string_type; }
+
+Names decode_strings(std::string_view message) { return decode_proto(message).strings; }
 
 Tensor decode_tensor(std::string_view message, std::shared_ptr<const void> owner) {
   const TensorProto proto = decode_proto(message);

@@ -8,7 +8,7 @@ namespace {
 Outcome constant(Translator& t, TfNode& n) {
   n.waive({"dtype"});
   const std::string_view message = n.tensor("value");
-  if (auto strings = decode_strings(message)) return {{std::move(*strings)}};
+  if (holds_strings(message)) return {{Strings{message}}};
   return {{t.b.constant(decode_tensor(message, t.source().owner))}};
 }
 
@@ -47,13 +47,15 @@ Outcome assign(Translator& t, TfNode& n) {
 /// Only the keys matter: the file name is always that of the model's own checkpoint.
 Outcome restore(Translator& t, TfNode& n) {
   n.waive({"dtypes"});
-  const auto* keys = std::get_if<Names>(&n.datum(1));
-  const auto* slices = std::get_if<Names>(&n.datum(2));
-  if (!t.is_loading() || !keys || !slices) return t.unsupported(n);
+  const auto* key_list = std::get_if<Strings>(&n.datum(1));
+  const auto* slice_list = std::get_if<Strings>(&n.datum(2));
+  if (!t.is_loading() || !key_list || !slice_list) return t.unsupported(n);
+  const Names keys = decode_strings(key_list->tensor_proto);
+  const Names slices = decode_strings(slice_list->tensor_proto);
   Data outputs;
-  for (size_t i = 0; i < keys->size(); ++i) {
-    const bool is_whole = i >= slices->size() || (*slices)[i].empty();
-    outputs.push_back(is_whole ? Datum(Saved{checked_name((*keys)[i])})
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const bool is_whole = i >= slices.size() || slices[i].empty();
+    outputs.push_back(is_whole ? Datum(Saved{checked_name(keys[i])})
                                : t.failures.unsupported("RestoreV2 (of a slice)", n.definition().name, {}));
   }
   return {outputs};
