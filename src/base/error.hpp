@@ -34,11 +34,13 @@ decltype(auto) located(const std::string& where, Work&& work) {
 
 }  // namespace ingot
 
-/// Lets `format` print a type through an expression of `value`.
-#define INGOT_FORMAT_AS(Type, text)                                  \
-  template <>                                                        \
-  struct fmt::formatter<Type> : fmt::formatter<fmt::string_view> {   \
-    auto format(const Type& value, fmt::format_context& out) const { \
-      return fmt::formatter<fmt::string_view>::format(text, out);    \
-    }                                                                \
+/// Lets `format` print a type through an expression of `value`. The base is private, or `fmt` would take the
+/// type for a string and quote it inside a list.
+#define INGOT_FORMAT_AS(Type, text)                                        \
+  template <>                                                              \
+  struct fmt::formatter<Type> : private fmt::formatter<fmt::string_view> { \
+    using fmt::formatter<fmt::string_view>::parse;                         \
+    auto format(const Type& value, fmt::format_context& out) const {       \
+      return fmt::formatter<fmt::string_view>::format(text, out);          \
+    }                                                                      \
   }
