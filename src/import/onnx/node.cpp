@@ -73,4 +73,6 @@ Ints ints_or_none(Value x, std::string_view what) {
   return !x || element_count(x.shape()) == 0 ? Ints() : required_ints(x, what);
 }
 
+Ints axes_or_all(const Ints& axes, Value x) { return axes.empty() ? first_integers(x.rank()) : axes; }
+
 }  // namespace ingot::onnx

@@ -82,5 +82,7 @@ class OnnxNode {
 
 /// The integers of an optional operand, which must be a constant. Empty if it is null.
 Ints ints_or_none(Value x, std::string_view what);
+/// No axes means all the axes of `x`.
+Ints axes_or_all(const Ints& axes, Value x);
 
 }  // namespace ingot::onnx

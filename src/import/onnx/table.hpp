@@ -8,7 +8,7 @@
 namespace ingot::onnx {
 
 constexpr int64_t oldest_opset = 7;
-constexpr int64_t newest_opset = 27;
+constexpr int64_t newest_opset = 29;
 
 struct OnnxOp {
   std::string_view type;

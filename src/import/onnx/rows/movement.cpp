@@ -64,8 +64,6 @@ Values slice(Builder& b, OnnxNode& n) {
   return {b.slice(x, ranges)};
 }
 
-Ints axes_or_all(const Ints& axes, Value x) { return axes.empty() ? first_integers(x.rank()) : axes; }
-
 Values pad(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
   const Shape amounts = required_contents(required(n.attr_or_input("pads", 1, Since{11}), "pads"), "the padding");

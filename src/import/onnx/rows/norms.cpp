@@ -80,11 +80,11 @@ Values rms_norm(Builder& b, OnnxNode& n) {
 }
 
 Values mean_variance_norm(Builder& b, OnnxNode& n) {
-  constexpr double epsilon = 1e-9;  // Fixed by the standard, which adds it outside the root.
   const Value x = n.input(0);
-  const auto [mean, variance] = moments(b, x, n.optional_attr<Ints>("axes").value_or(Ints{0, 2, 3}));
+  const Ints axes = n.optional_attr<Ints>("axes").value_or(Ints{0, 2, 3});
+  const auto [mean, variance] = moments(b, x, axes_or_all(axes, x));
   const Value centred = b.sub(b.cast(x, mean.dtype()), mean);
-  return {b.cast(b.div(centred, b.add(b.apply(Fn::sqrt, {variance}), epsilon)), x.dtype())};
+  return {b.cast(b.div(centred, b.add(b.apply(Fn::sqrt, {variance}), n.number("epsilon", 1e-9F))), x.dtype())};
 }
 
 Values lp_norm(Builder& b, OnnxNode& n) {

@@ -13,8 +13,8 @@ Value scaled(Builder& b, Value x, float factor) {
 Values gemm(Builder& b, OnnxNode& n) {
   const auto matrix = [&](size_t index, Name transposed) {
     const Value x = n.input(index);
-    require(x.rank() == 2, "{} is not a matrix", x.type());
-    return n.flag(transposed) ? b.transpose(x, {1, 0}) : x;
+    require(x.rank() == 2 || (index == 0 && n.in_opset(Since{29})), "{} is not a matrix", x.type());
+    return n.flag(transposed) && x.rank() > 1 ? b.move_axis(x, -1, -2) : x;
   };
   const Value left = matrix(0, "transA");
   const Value product = scaled(b, b.matmul(left, matrix(1, "transB")), n.number("alpha", 1));

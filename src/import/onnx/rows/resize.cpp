@@ -114,7 +114,7 @@ Values resize(Builder& b, OnnxNode& n) {
   const Value scales = n.optional_input(2);
   const Value sizes = n.optional_input(3);
   require(is_given(scales) != is_given(sizes), "it must have either scales or sizes");
-  const Ints axes = n.optional_attr<Ints>("axes").value_or(first_integers(x.rank()));
+  const Ints axes = axes_or_all(n.ints("axes"), x);
   n.waive("keep_aspect_ratio_policy");  // It applies only to sizes.
   auto resized_axes = is_given(sizes) ? resize_to_sizes(b, n, x, axes, sizes) : resize_by_scales(b, x, axes, scales);
   const Interpolation how = interpolation_of(n);
