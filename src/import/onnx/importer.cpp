@@ -124,10 +124,6 @@ class ModelImporter {
 
 Model import_onnx(const std::filesystem::path& file, const ImportOptions& options) {
   return located(format("file '{}'", file.string()), [&] {
-    if (options.signature) {
-      throw Error({.cause = format("an ONNX model has no signatures, so none is called '{}'", *options.signature),
-                   .fix = "leave the signature out"});
-    }
     const MappedFile mapped = map_file(file);
     const onnx::ModelProto model = onnx::parse_file(mapped.bytes);
     onnx::TensorReader tensors(file, mapped);

@@ -1,0 +1,111 @@
+"""Whole networks, and the patterns that exporters write, against ONNX Runtime."""
+
+import numpy as np
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
+
+from onnx_models import Graph, assert_matches_onnxruntime, floats, ints, normal
+
+
+class Network(Graph):
+    """Layers with seeded weights, scaled so that activations neither vanish nor explode."""
+
+    def __init__(self, opset):
+        super().__init__(opset)
+        self.random = np.random.default_rng(50)
+
+    def weights(self, *shape):
+        return self.random.standard_normal(shape, dtype=np.float32) / np.float32(np.prod(shape[1:]) ** 0.5)
+
+    def conv(self, x, inputs, outputs, size=3, stride=1):
+        return self.Conv(x, self.weights(outputs, inputs, size, size), strides=[stride] * 2, pads=[size // 2] * 4)
+
+    def conv_norm(self, x, inputs, outputs, size, stride=1):
+        scale, variance = self.random.uniform(0.8, 1.2, (2, outputs)).astype(np.float32)
+        offset, mean = self.random.normal(0, 0.1, (2, outputs)).astype(np.float32)
+        return self.BatchNormalization(self.conv(x, inputs, outputs, size, stride), scale, offset, mean, variance)
+
+    def bottleneck(self, x, channels, width, stride):
+        y = self.Relu(self.conv_norm(x, channels, width, 1))
+        y = self.Relu(self.conv_norm(y, width, width, 3, stride))
+        y = self.conv_norm(y, width, 4 * width, 1)
+        shortcut = x if channels == 4 * width else self.conv_norm(x, channels, 4 * width, 1, stride)
+        return self.Relu(self.Sum(y, shortcut))
+
+    def size(self, x, axis):
+        """As PyTorch's tracer writes `x.shape[axis]`."""
+        return self.Unsqueeze(self.Gather(self.Shape(x), np.int64(axis)), ints(0))
+
+
+def images(*shapes):
+    return [{"image": normal(*shape)} for shape in shapes]
+
+
+def test_resnet50_in_opset_8(device, tmp_path):
+    net = Network(8)
+    x = net.Relu(net.conv_norm(net.input("image", ["batch", 3, 224, 224]), 3, 64, 7, stride=2))
+    x = net.MaxPool(x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    channels = 64
+    for width, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
+        for block in range(blocks):
+            x = net.bottleneck(x, channels, width, stride=2 if block == 0 and width > 64 else 1)
+            channels = 4 * width
+    features = net.Reshape(net.AveragePool(x, kernel_shape=[7, 7]), ints(-1, 2048))
+    logits = net.Gemm(features, net.weights(1000, 2048), net.weights(1000), transB=1)
+    assert_matches_onnxruntime(net.model(logits), images((2, 3, 224, 224)), tmp_path, device)
+
+
+def test_unet_takes_any_image_size(device, tmp_path):
+    net = Network(13)
+    skip = net.Relu(net.conv(net.input("image", ["batch", 3, "height", "width"]), 3, 8))
+    deep = net.Relu(net.conv(net.MaxPool(skip, kernel_shape=[2, 2], strides=[2, 2]), 8, 16))
+    up = net.ConvTranspose(deep, net.weights(16, 8, 2, 2), strides=[2, 2])
+    missing = net.Sub(net.Shape(skip), net.Shape(up))
+    before = net.Div(missing, np.int64(2))
+    up = net.Pad(up, net.Concat(before, net.Sub(missing, before), axis=0))
+    sizes = net.Concat(net.Slice(net.Shape(deep), ints(0), ints(2)), net.size(skip, 2), net.size(skip, 3), axis=0)
+    resized = net.Resize(deep, None, None, sizes, mode="linear")
+    mask = net.conv(net.Concat(skip, up, resized, axis=1), 32, 2, size=1)
+    assert_matches_onnxruntime(net.model(mask), images((1, 3, 16, 16), (2, 3, 13, 7)), tmp_path, device)
+
+
+def test_detector_head_makes_its_grid_from_the_image_size(device, tmp_path):
+    net = Network(17)
+    x = net.conv(net.input("image", ["batch", 3, "height", "width"]), 3, 6, stride=2)
+    x = net.Resize(net.Mul(x, net.Sigmoid(x)), None, floats(1, 1, 2, 2), coordinate_transformation_mode="asymmetric")
+    offsets, scores = net.Split(
+        net.Reshape(x, net.Concat(net.size(x, 0), ints(6, -1), axis=0)), ints(1, 5), axis=1, results=2
+    )
+    width = net.Cast(net.Squeeze(net.size(x, 3)), to=TensorProto.FLOAT)
+    # PyTorch's `expand` turns each -1 into 1 like this.
+    target = net.Concat(net.size(x, 2), ints(-1), axis=0)
+    ones = net.ConstantOfShape(net.Shape(target), value=numpy_helper.from_array(ints(1)))
+    target = net.Where(net.Equal(target, net.Mul(ones, np.int64(-1))), ones, target)
+    columns = net.Expand(net.Range(np.float32(0), width, np.float32(1)), target)
+    boxes = net.Add(offsets, net.Reshape(columns, ints(1, 1, -1)))
+    detections = net.Concat(boxes, net.Softmax(scores, axis=1), axis=1)
+    assert_matches_onnxruntime(net.model(detections), images((1, 3, 8, 12), (3, 3, 5, 9)), tmp_path, device)
+
+
+def test_if_on_a_known_condition_takes_one_branch(device, tmp_path):
+    graph, then, otherwise = Graph(), Graph(prefix="then/"), Graph(prefix="else/")
+    x = graph.Relu(graph.input("image", ["batch", 1, 4]))
+    is_single = graph.Equal(graph.Gather(graph.Shape(x), ints(1)), ints(1))
+    y = graph.If(
+        is_single, then_branch=then.proto(then.Squeeze(x, ints(1))), else_branch=otherwise.proto(otherwise.Neg(x))
+    )
+    assert_matches_onnxruntime(graph.model(y), images((2, 1, 4)), tmp_path, device)
+
+
+def test_functions_are_inlined_with_the_callers_attributes(device, tmp_path):
+    body = Graph()
+    result = body.Add(body.LeakyRelu("a"), "b")
+    body.nodes[0].attribute.append(AttributeProto(name="alpha", ref_attr_name="slope", type=AttributeProto.FLOAT))
+    graph = Graph()
+    x = graph.input("image", [3, 4])
+    model = graph.model(graph.Block(graph.Block(x, x, domain="own", slope=0.5), x, domain="own"))
+    default = helper.make_attribute("slope", 3.0)
+    model.functions.append(
+        helper.make_function("own", "Block", ["a", "b"], [result], body.nodes, model.opset_import, [], [default])
+    )
+    model.opset_import.append(helper.make_opsetid("own", 1))
+    assert_matches_onnxruntime(model, images((3, 4)), tmp_path, device)
