@@ -50,7 +50,9 @@ def build(
         raise error("the calibration data", "calibration is not supported yet", "leave it out")
     start = time.monotonic()
     names = _name_list(inputs), _name_list(outputs)
-    engine = Engine(_native.build(model, str(device), precision, signature, *names, _profile_list(shapes), threads or 0))
+    engine = Engine(
+        _native.build(model, str(device), precision, signature, *names, _profile_list(shapes), threads or 0)
+    )
     if os.isatty(_STDERR):
         print(f"Built {os.fspath(model)} in {time.monotonic() - start:.1f} s\n{engine.summary()}", file=sys.stderr)
     return engine

@@ -53,7 +53,7 @@ Sizes parse_shape(std::string_view tuple) {
   return shape;
 }
 
-void copy_from_column_major(const char* from, const Array& to) {
+void copy_from_column_major(std::string_view from, const Array& to) {
   const Sizes& shape = to.shape();
   const std::size_t width = size_of(to.dtype());
   for (std::size_t source = 0; source < to.size(); ++source) {
@@ -63,7 +63,7 @@ void copy_from_column_major(const char* from, const Array& to) {
       target = target * size + rest % size;
       rest /= size;
     }
-    std::memcpy(to.data<char>() + target * width, from + source * width, width);
+    std::memcpy(to.data<char>() + target * width, &from[source * width], width);
   }
 }
 
@@ -90,7 +90,7 @@ Array decode_npy(std::string_view bytes) {
   Array array(parse_dtype(description), parse_shape(value_of(header, "shape")));
   const std::string_view elements = take(bytes, array.bytes());
   if (value_of(header, "fortran_order").starts_with("True")) {
-    copy_from_column_major(elements.data(), array);
+    copy_from_column_major(elements, array);
   } else {
     std::ranges::copy(elements, array.data<char>());
   }

@@ -12,6 +12,15 @@ using nlohmann::json;
 
 enum Section : std::uint8_t { metadata_section, model_section, tuning_section, first_weight_section };
 
+/// The parser's error has a line of the text for its place, which would hide the file's name.
+Model decode_model(std::string_view text, const Tensors& weights) {
+  try {
+    return parse_model(text, weights);
+  } catch (const Error& error) {
+    refuse_damaged(format("{}: {}", error.diagnosis().where, error.diagnosis().cause));
+  }
+}
+
 EngineFile decode(const MappedFile& file) {
   const std::vector<std::string_view> sections = read_sections(file.bytes);
   if (sections.size() < first_weight_section) refuse_damaged("it lacks sections");
@@ -24,7 +33,7 @@ EngineFile decode(const MappedFile& file) {
     if (!dtype) refuse_damaged("a weight has an unknown type");
     weights.emplace_back(*dtype, weight.at("shape").get<Ints>(), bytes, file.owner);
   }
-  return {.recipe = {.model = parse_model(sections[model_section], weights),
+  return {.recipe = {.model = decode_model(sections[model_section], weights),
                      .precision = precision_named(metadata.at("precision").get<std::string>()),
                      .profiles = metadata.at("profiles").get<std::vector<Bindings>>()},
           .built_for_gpu = metadata.at("device") == "cuda",
