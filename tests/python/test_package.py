@@ -1,0 +1,67 @@
+"""The package as a whole: beside other frameworks, from C++, and as the docs describe it."""
+
+import importlib.util
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from processes import PACKAGE
+from small_models import DIGITS, REPOSITORY
+
+
+def output_of(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def require_program(name):
+    if not shutil.which(name):
+        pytest.skip(f"needs {name}")
+
+
+@pytest.mark.parametrize("ingot_first", [True, False])
+@pytest.mark.parametrize("framework", ["tensorflow", "onnxruntime", "torch"])
+def test_import_order(framework, ingot_first, dense_model, device):
+    if not importlib.util.find_spec(framework):
+        pytest.skip(f"needs {framework}")
+    ours = f"""import ingot
+assert ingot.build('{DIGITS}/model', device='{device}')(image=np.ones((2, 8, 8, 1)))['probabilities'].shape == (2, 10)
+assert ingot.build('{dense_model}', device='{device}')(**feed)['total'].shape == (1, 40)"""
+    theirs = {
+        "tensorflow": f"m = tensorflow.saved_model.load('{DIGITS}/model'); m.serve(np.ones((2, 8, 8, 1), 'f'))",
+        "onnxruntime": f"onnxruntime.InferenceSession('{dense_model}').run(None, feed)",
+        "torch": "torch.nn.Conv2d(3, 8, 3)(torch.ones(2, 3, 32, 32))",
+    }[framework]
+    steps = [ours, f"import {framework}\n{theirs}"][:: 1 if ingot_first else -1]
+    start = "import numpy as np\nfeed = {'x': np.ones((1, 48), 'f'), 'shift': np.ones((1, 40), 'f')}"
+    assert output_of(sys.executable, "-c", "\n".join([start, *steps, *steps, "print('done')"])) == "done\n"
+
+
+def test_library_exports_only_the_public_api():
+    require_program("nm")
+    listing = output_of("nm", "--dynamic", "--defined-only", "--demangle", "-j", PACKAGE / "lib" / "libingot.so")
+    names = [line.split(" for ")[-1] for line in listing.splitlines()]
+    assert any(name.startswith("ingot::build(") for name in names)
+    assert all(name.startswith("ingot::") for name in names)
+    assert not any(name.startswith(("ingot::Graph", "ingot::cpu", "ingot::cuda")) for name in names)
+
+
+def test_python_example():
+    lines = output_of(sys.executable, DIGITS / "classify.py").splitlines()
+    assert float(lines[0].split()[1].rstrip("%")) > 97
+    assert lines[-1].startswith("latency: ")
+
+
+def test_cpp_example(tmp_path):
+    require_program("cmake")
+    output_of("cmake", "-S", REPOSITORY / "examples" / "cpp", "-B", tmp_path, f"-DIngot_ROOT={PACKAGE}")
+    output_of("cmake", "--build", tmp_path)
+    assert output_of(tmp_path / "classify", DIGITS / "model").startswith("digit 7 ")
+
+
+def test_list_of_supported_ops_is_current():
+    generated = output_of(sys.executable, REPOSITORY / "scripts" / "list_ops.py")
+    assert (REPOSITORY / "docs" / "supported-ops.md").read_text() == generated, "the page says how to generate it"
