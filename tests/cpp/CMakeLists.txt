@@ -15,3 +15,5 @@ target_compile_definitions(backend_tests PRIVATE INGOT_NVRTC_FOLDER="${nvrtc_fol
 
 ingot_test(kernels ingot_backend_cuda)
 target_compile_definitions(kernels_tests PRIVATE INGOT_NVRTC_FOLDER="${nvrtc_folder}")
+
+ingot_test(compiler ingot_backend_common)
