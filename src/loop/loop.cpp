@@ -53,9 +53,9 @@ void merge(Loop& loop, std::vector<Axis>& axes, size_t keep_last) {
   }
   for (size_t i = axes.size() - keep_last; i-- > 1;) {
     if (!walks_as_one(loop, axes[i - 1], axes[i])) continue;
-    const Dim extent = axes[i - 1].extent * axes[i].extent;
+    // Widen first: within the inner axis's old bounds, a guard could seem to hold everywhere.
+    resize(loop, axes[i], axes[i - 1].extent * axes[i].extent);
     remove(i - 1);
-    resize(loop, axes[i - 1], extent);
   }
 }
 

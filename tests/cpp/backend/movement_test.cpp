@@ -78,6 +78,10 @@ BACKEND_TEST(padding_under_other_movements) {
                        t.b.transpose(t.b.reshape(padded, {2205, 38}), {1, 0})});
 }
 
+BACKEND_TEST(padding_ends_inside_a_row_of_a_reshape) {
+  t.matches_reference(t.b.add(t.b.reshape(t.b.pad(t.input({100}), {5}, {3}, 1), {27, 4}), 2));
+}
+
 BACKEND_TEST(mirrored_and_repeated_padding) {
   const Value x = t.input({2, t.symbol("height", {4, 17}), 9, 5});
   Values results;
