@@ -1,4 +1,5 @@
 // Moves tiles between tensors and dense storage. Only the size of an element matters here.
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -53,30 +54,65 @@ void transpose_square(const std::uint32_t* from, int64_t column_step, std::uint3
   *reinterpret_cast<Four*>(to + 3 * row_step) = __builtin_shufflevector(bottom_left, bottom_right, 2, 3, 6, 7);
 }
 
+/// Copies between `planes` rows that lie `step` apart and one array that interleaves them, such as RGB pixels.
+template <int64_t planes, class Word>
+void weave(bool to_interleaved, int64_t count, const Word* from, Word* to, int64_t step) {
+  if (to_interleaved) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) {
+#pragma GCC unroll 4
+      for (int64_t plane = 0; plane < planes; ++plane) to[i * planes + plane] = from[plane * step + i];
+    }
+  } else {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) {
+#pragma GCC unroll 4
+      for (int64_t plane = 0; plane < planes; ++plane) to[plane * step + i] = from[i * planes + plane];
+    }
+  }
+}
+
+/// Transposes with vector shuffles, if the rows are contiguous on one side and the columns on the other.
+bool transpose(TileShape shape, const std::uint32_t* from, TileStrides source, std::uint32_t* to, TileStrides target) {
+  if (source.row != 1 || target.lane != 1 || source.lane == 1) return false;
+  const bool to_interleaved = shape.lanes < 4 && target.row == shape.lanes;
+  if (to_interleaved || (shape.rows < 4 && source.lane == shape.rows)) {
+    const int64_t planes = to_interleaved ? shape.lanes : shape.rows;
+    const int64_t step = to_interleaved ? source.lane : target.row;
+    if (planes == 2) weave<2>(to_interleaved, shape.size() / planes, from, to, step);
+    if (planes == 3) weave<3>(to_interleaved, shape.size() / planes, from, to, step);
+    return planes > 1;
+  }
+  if (source.lane == 0 || shape.rows < 4 || shape.lanes < 4) return false;
+  for (int64_t next_lane = 0; next_lane < shape.lanes; next_lane += 4) {
+    for (int64_t next_row = 0; next_row < shape.rows; next_row += 4) {
+      const int64_t r = std::min(next_row, shape.rows - 4);
+      const int64_t l = std::min(next_lane, shape.lanes - 4);
+      transpose_square(from + source.at(r, l), source.lane, to + target.at(r, l), target.row);
+    }
+  }
+  return true;
+}
+
 template <class Word>
 void copy(TileShape shape, const void* from, TileStrides source, void* to, TileStrides target) {
   const auto* in = static_cast<const Word*>(from);
   auto* out = static_cast<Word*>(to);
-  const bool rows_are_vectors = target.lane == 1 && (source.lane == 0 || source.lane == 1);
-  if (source.row == source.lane * shape.lanes && target.row == target.lane * shape.lanes) {
-    shape = {1, shape.size()};
-  } else if (shape.lanes == 1 || target.row == 1 || (!rows_are_vectors && shape.lanes < 4)) {
+  const auto swap_axes = [&] {
     std::swap(shape.rows, shape.lanes);
     std::swap(source.row, source.lane);
     std::swap(target.row, target.lane);
+  };
+  if (source.row == source.lane * shape.lanes && target.row == target.lane * shape.lanes) {
+    shape = {1, shape.size()};
+  } else if (shape.lanes == 1 || target.row == 1) {
+    swap_axes();
   }
   if constexpr (sizeof(Word) == 4) {
-    if (source.row == 1 && source.lane > 1 && target.lane == 1 && shape.rows >= 4 && shape.lanes >= 4) {
-      for (int64_t next_lane = 0; next_lane < shape.lanes; next_lane += 4) {
-        for (int64_t next_row = 0; next_row < shape.rows; next_row += 4) {
-          const int64_t r = std::min(next_row, shape.rows - 4);
-          const int64_t l = std::min(next_lane, shape.lanes - 4);
-          transpose_square(in + source.at(r, l), source.lane, out + target.at(r, l), target.row);
-        }
-      }
-      return;
-    }
+    if (transpose(shape, in, source, out, target)) return;
   }
+  const bool rows_are_vectors = target.lane == 1 && (source.lane == 0 || source.lane == 1);
+  if (!rows_are_vectors && shape.lanes < std::min<int64_t>(shape.rows, 4)) swap_axes();
   for (int64_t r = 0; r < shape.rows; ++r) {
     copy_row(shape.lanes, in + r * source.row, source.lane, out + r * target.row, target.lane);
   }

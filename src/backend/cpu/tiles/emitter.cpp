@@ -160,11 +160,21 @@ Register Emitter::fresh_copy(Register value) {
   return emit(std::move(copy));
 }
 
-void Emitter::fold(Fn fn, Register value, Register totals) {
+void Emitter::fold(Fn fn, const Tensor& identity, Register value, Register totals) {
   const DType dtype = program_->ops[value].dtype;
   TileOp op{.kind = Kind::fold, .dtype = dtype, .fold = fold_function(fn, dtype)};
   cover_tile(op);
-  op.operands = {spread(value, op.span), totals};
+  // Rows that are contiguous in an input need no copy, and padding that changes no total need not be read.
+  const TileOp& source = program_->ops[value];
+  if (source.buffer && source.operands.empty() && source.span == op.span && source.position.strides.lane == 1 &&
+      (source.guards.empty() || source.fill.bytes() == identity.bytes())) {
+    op.operands = {totals};
+    op.buffer = source.buffer;
+    op.position = source.position;
+    op.guards = source.guards;
+  } else {
+    op.operands = {totals, spread(value, op.span)};
+  }
   emit(std::move(op));
 }
 

@@ -26,7 +26,7 @@ class Emitter {
   Register lookup(Register value, const Dim& variable, int64_t limit, const Shape& guards);
   /// `value` at every point of the current tile, computed anew for each tile.
   Register fresh_copy(Register value);
-  void fold(Fn fn, Register value, Register totals);
+  void fold(Fn fn, const Tensor& identity, Register value, Register totals);
   void store(Register value, const Dim& position);
 
  private:

@@ -55,19 +55,20 @@ void fold_by_halves(TileShape shape, const T* values, Total* totals) {
 }
 
 template <Fn fn, class T>
-void fold(TileShape shape, const void* tile, void* totals, TileStrides strides) {
+void fold(TileShape shape, const void* tile, int64_t row_stride, void* totals, TileStrides strides) {
   using Total = std::conditional_t<total_dtype(fn, dtype_of<T>) == DType::f64, double, T>;
-  if (strides.is_dense(shape)) {
+  const bool is_dense = TileStrides{row_stride, 1}.is_dense(shape);
+  if (is_dense && strides.is_dense(shape)) {
     shape = {1, shape.size()};
     strides.lane = 1;
-  } else if (strides.row == 0 && (strides.lane == 0 || shape.lanes == 1)) {
+  } else if (is_dense && strides.row == 0 && (strides.lane == 0 || shape.lanes == 1)) {
     shape = {1, shape.size()};
     strides.lane = 0;
-  } else if (strides.row == 0 && fn != Fn::mul) {
+  } else if (is_dense && strides.row == 0 && fn != Fn::mul) {
     return fold_by_halves<fn>(shape, static_cast<const T*>(tile), static_cast<Total*>(totals));
   }
   for (int64_t r = 0; r < shape.rows; ++r) {
-    const T* values = static_cast<const T*>(tile) + r * shape.lanes;
+    const T* values = static_cast<const T*>(tile) + r * row_stride;
     Total* row_totals = static_cast<Total*>(totals) + r * strides.row;
     if (strides.lane == 0) {
       *row_totals = fold_all<fn>(shape.lanes, values, *row_totals);

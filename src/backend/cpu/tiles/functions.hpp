@@ -39,8 +39,8 @@ struct TileView {
 ArrayFunction array_function(Fn fn, DType dtype);
 ArrayFunction convert_function(DType from, DType to);
 
-/// Folds a dense tile into totals. A stride of 0 gathers that whole axis into one total; the others are dense.
-using FoldFunction = void (*)(TileShape shape, const void* tile, void* totals, TileStrides strides);
+/// Folds a tile with contiguous rows into totals, whose lane stride is 1 or 0. A stride of 0 gathers that whole axis.
+using FoldFunction = void (*)(TileShape shape, const void* tile, int64_t row_stride, void* totals, TileStrides strides);
 FoldFunction fold_function(Fn fn, DType dtype);
 
 /// The type of those totals. Long float32 sums and products need float64 to stay accurate.

@@ -35,6 +35,15 @@ struct Range {
   int64_t size() const { return std::max<int64_t>(end - begin, 0); }
 };
 
+/// A part of a tile.
+struct Rectangle {
+  int64_t row;
+  int64_t lane;
+  TileShape shape;
+
+  int64_t corner(TileStrides strides) const { return strides.at(row, lane); }
+};
+
 /// Runs tiles on one thread.
 class Interpreter {
  public:
@@ -121,12 +130,12 @@ class Interpreter {
     return {(op.span & along_rows) != 0 ? shape_of(op).lanes : 0, (op.span & along_lanes) != 0 ? 1 : 0};
   }
 
-  /// The value from (row, lane) on, or `fallback` everywhere.
+  /// A part of a value, or `fallback` everywhere.
   template <class T>
-  TileView<const T> view_of(std::optional<Register> value, const T& fallback, int64_t row, int64_t lane) const {
+  TileView<const T> view_of(std::optional<Register> value, const T& fallback, const Rectangle& part) const {
     if (!value) return {&fallback, {}};
     const TileStrides strides = strides_of(*value);
-    return {static_cast<const T*>(values_[*value]) + strides.at(row, lane), strides};
+    return {static_cast<const T*>(values_[*value]) + part.corner(strides), strides};
   }
 
   std::byte* place_in_output(const TileOp& store) const {
@@ -141,37 +150,52 @@ class Interpreter {
     return storage_ + op.storage;
   }
 
-  /// Returns where the elements are: in the input itself if they lie there densely, else in `to`.
-  const void* load(const TileOp& op, TileShape shape, std::byte* to) const {
-    const auto* data = op.buffer ? static_cast<const std::byte*>(operands_->inputs[*op.buffer]) : op.literal.data();
+  Rectangle within_guards(const TileOp& op, TileShape shape) const {
     Range rows{0, shape.rows};
     Range lanes{0, shape.lanes};
     for (const Affine& guard : op.guards) {
       (guard.strides.row != 0 ? rows : lanes).narrow(start_of(guard), guard.strides.row + guard.strides.lane);
     }
-    const TileShape inside{rows.size(), lanes.size()};
-    if (inside != shape) op.copy(shape, op.fill.data(), {}, to, {shape.lanes, 1});
-    if (inside.size() == 0) return to;
+    return {rows.begin, lanes.begin, {rows.size(), lanes.size()}};
+  }
+
+  const std::byte* source_of(const TileOp& op) const {
+    return op.buffer ? static_cast<const std::byte*>(operands_->inputs[*op.buffer]) : op.literal.data();
+  }
+
+  /// Returns where the elements are: in the input itself if they lie there densely, else in `to`.
+  const void* load(const TileOp& op, TileShape shape, std::byte* to) const {
+    const TileStrides dense{shape.lanes, 1};
+    const Rectangle inside = within_guards(op, shape);
+    if (inside.shape != shape) op.copy(shape, op.fill.data(), {}, to, dense);
+    if (inside.shape.size() == 0) return to;
 
     const TileStrides strides = op.position.strides;
-    const int64_t start = start_of(op.position) + strides.at(rows.begin, lanes.begin);
-    std::byte* corner = to + (rows.begin * shape.lanes + lanes.begin) * op.element_bytes;
+    const int64_t start = start_of(op.position) + inside.corner(strides);
+    std::byte* corner = to + inside.corner(dense) * op.element_bytes;
     if (op.offsets || op.mask) {
       const int64_t no_offset = 0;
       const bool unmasked = true;
-      const Scattered from{data,
-                           start,
-                           strides,
-                           view_of(op.offsets, no_offset, rows.begin, lanes.begin),
-                           view_of(op.mask, unmasked, rows.begin, lanes.begin),
-                           op.fill.data()};
-      op.gather(inside, from, corner, shape.lanes);
+      const auto offsets = view_of(op.offsets, no_offset, inside);
+      const auto mask = view_of(op.mask, unmasked, inside);
+      op.gather(inside.shape, {source_of(op), start, strides, offsets, mask, op.fill.data()}, corner, shape.lanes);
       return to;
     }
-    const std::byte* first = data + start * op.element_bytes;
-    if (inside == shape && strides.is_dense(shape)) return first;
-    op.copy(inside, first, strides, corner, {shape.lanes, 1});
+    const std::byte* first = source_of(op) + start * op.element_bytes;
+    if (inside.shape == shape && strides.is_dense(shape)) return first;
+    op.copy(inside.shape, first, strides, corner, dense);
     return to;
+  }
+
+  void fold(const TileOp& op, TileShape shape) const {
+    const Rectangle inside = within_guards(op, shape);
+    if (inside.shape.size() == 0) return;
+    const TileOp& totals = program_->ops[op.operands[0]];
+    const TileStrides totals_strides = strides_of(op.operands[0]);
+    std::byte* corner = storage_ + totals.storage + inside.corner(totals_strides) * totals.element_bytes;
+    if (!op.buffer) return op.fold(shape, values_[op.operands[1]], shape.lanes, corner, totals_strides);
+    const int64_t start = start_of(op.position) + inside.corner(op.position.strides);
+    op.fold(inside.shape, source_of(op) + start * op.element_bytes, op.position.strides.row, corner, totals_strides);
   }
 
   void ramp(const Affine& position, TileShape shape, int64_t* to) const {
@@ -211,9 +235,7 @@ class Interpreter {
         break;
       }
       case Kind::lookup: return look_up(op, shape.size(), reinterpret_cast<int64_t*>(to));
-      case Kind::fold:
-        op.fold(shape, operand(0), storage_ + program_->ops[op.operands[1]].storage, strides_of(op.operands[1]));
-        break;
+      case Kind::fold: fold(op, shape); break;
       case Kind::store:
         to = place_in_output(op);
         if (operand(0) != to) op.copy(shape, operand(0), dense, to, op.position.strides);

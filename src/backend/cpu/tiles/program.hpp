@@ -59,7 +59,7 @@ struct TileOp {
     spread,   ///< operands[0], repeated along more tile axes.
     apply,    ///< `function` of `operands`, which have this op's span.
     lookup,   ///< operands[0] where it lies in [0, limit), else 0. It fails there if operands[1] is true.
-    fold,     ///< Folds operands[0] into operands[1].
+    fold,     ///< Folds into operands[0] either operands[1] or, where no guard is negative, input `buffer`.
     store,    ///< Writes operands[0] to the output at `position`.
   };
 

@@ -36,7 +36,7 @@ Register translate_instruction(Emitter& emitter, const loop::Loop& loop, loop::I
     }
     case Kind::cast: return emitter.cast(emitter.cast(operands[0], in.rounded_to), in.dtype);
     case Kind::lookup: return emitter.lookup(operands[0], in.variable, in.position.value(), in.guards);
-    case Kind::reduce: emitter.fold(in.fn, operands[0], registers[id]); return registers[id];
+    case Kind::reduce: emitter.fold(in.fn, in.literal, operands[0], registers[id]); return registers[id];
     case Kind::product: break;
   }
   fail("a loop reads a product that nothing has computed");
