@@ -5,6 +5,7 @@
 
 #include "backend/common/memory_plan.hpp"
 #include "backend/common/plan_cache.hpp"
+#include "backend/cpu/batch_slicing.hpp"
 #include "backend/cpu/loop_kernel.hpp"
 #include "backend/cpu/memory.hpp"
 #include "backend/cpu/onednn/kernel.hpp"
@@ -41,7 +42,8 @@ class CpuProgram final : public Program {
  public:
   CpuProgram(const Graph& graph, const CompileOptions& options)
       : threads_(options.threads > 0 ? options.threads : usable_cores()),
-        schedule_(make_schedule(fuse(graph, {reads_through}))) {
+        schedule_(make_schedule(fuse(graph, {reads_through}))),
+        batch_(independent_batch(graph)) {
     for (const Step& step : schedule_.steps) {
       report(options.progress, "choosing kernels", kernels_.size(), schedule_.steps.size());
       located(step.source, [&] {
@@ -52,18 +54,21 @@ class CpuProgram final : public Program {
     }
     report(options.progress, "choosing kernels", kernels_.size(), kernels_.size());
     if (options.profiles.empty() && !has_static_inputs(graph)) return;
-    first_sizes_ = options.profiles.empty() ? Bindings() : options.profiles.front();
+    first_sizes_ = largest_slice(options.profiles.empty() ? Bindings() : options.profiles.front());
     first_plan_ = make_plan(first_sizes_, options.progress);
     for (size_t i = 0; i < reports_.size(); ++i) reports_[i].tactic = first_plan_->launches[i].tactic;
   }
 
   std::unique_ptr<Executor> executor() const override;
   std::vector<StepReport> steps() const override { return reports_; }
-  size_t arena_bytes(const Bindings& bindings) const override { return make_plan(bindings).memory.bytes; }
+  size_t arena_bytes(const Bindings& bindings) const override {
+    return make_plan(largest_slice(bindings)).memory.bytes;
+  }
   std::string tuning() const override { return {}; }
 
   const Schedule& schedule() const { return schedule_; }
   int threads() const { return threads_; }
+  Slicing slicing(const Bindings& bindings) const { return slice_batch(schedule_, batch_, bindings, threads_); }
 
   /// The plan made while compiling goes to the first executor that wants it. Others share its weights and code.
   Plan take_plan(const Bindings& bindings) const {
@@ -74,6 +79,8 @@ class CpuProgram final : public Program {
   }
 
  private:
+  Bindings largest_slice(const Bindings& bindings) const { return slicing(bindings).slices.front().bindings; }
+
   Plan make_plan(const Bindings& bindings, const Progress& progress = {}) const {
     const ThreadCountScope scope(threads_);
     Plan plan;
@@ -89,6 +96,7 @@ class CpuProgram final : public Program {
 
   int threads_;
   Schedule schedule_;
+  std::optional<Dim> batch_;
   std::vector<Kernel> kernels_;
   std::vector<StepReport> reports_;
   Bindings first_sizes_;
@@ -101,21 +109,31 @@ class CpuExecutor final : public Executor {
   explicit CpuExecutor(const CpuProgram& program) : program_(&program) {}
 
   void enqueue(const Call& call) override {
-    const Plan& plan = plans_.find(call.bindings, [&] { return program_->take_plan(call.bindings); });
+    const ThreadCountScope scope(program_->threads());
+    const Slicing& slicing = slicings_.find(call.bindings, [&] { return program_->slicing(call.bindings); });
+    for (const Slicing::Slice& slice : slicing.slices) run(call, slice, slicing.item_bytes);
+  }
+
+  void synchronize(void* /*stream*/) override {}
+
+ private:
+  void run(const Call& call, const Slicing::Slice& slice, std::span<const size_t> item_bytes) {
+    const Plan& plan = plans_.find(slice.bindings, [&] { return program_->take_plan(slice.bindings); });
     reserve_arena(plan.memory.bytes);
     const Schedule& schedule = program_->schedule();
     const auto in_arena = [&](size_t block) { return arena_.get() + plan.memory.offsets[block]; };
-    const auto writable = [&](BufferId id) -> void* {
+    const auto writable = [&](BufferId id) {
       const Buffer& buffer = schedule.buffers[id];
-      return buffer.kind == Buffer::Kind::output ? call.outputs[buffer.index] : in_arena(id);
+      if (buffer.kind != Buffer::Kind::output) return in_arena(id);
+      return static_cast<std::byte*>(call.outputs[buffer.index]) + slice.first_item * item_bytes[id];
     };
     const auto readable = [&](BufferId id) -> const void* {
       const Buffer& buffer = schedule.buffers[id];
       if (buffer.kind == Buffer::Kind::constant) return buffer.constant.data();
-      return buffer.kind == Buffer::Kind::input ? call.inputs[buffer.index] : writable(id);
+      if (buffer.kind != Buffer::Kind::input) return writable(id);
+      return static_cast<const std::byte*>(call.inputs[buffer.index]) + slice.first_item * item_bytes[id];
     };
 
-    const ThreadCountScope scope(program_->threads());
     for (size_t i = 0; i < schedule.steps.size(); ++i) {
       const Step& step = schedule.steps[i];
       inputs_.resize(step.inputs.size());
@@ -124,9 +142,6 @@ class CpuExecutor final : public Executor {
     }
   }
 
-  void synchronize(void* /*stream*/) override {}
-
- private:
   void reserve_arena(size_t bytes) {
     if (arena_ && bytes <= arena_bytes_) return;
     arena_.reset();
@@ -135,6 +150,7 @@ class CpuExecutor final : public Executor {
   }
 
   const CpuProgram* program_;
+  PlanCache<Slicing> slicings_;
   PlanCache<Plan> plans_;
   Memory arena_;
   size_t arena_bytes_ = 0;

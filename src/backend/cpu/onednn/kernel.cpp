@@ -13,13 +13,15 @@
 namespace ingot::cpu {
 namespace {
 
-/// Whether any thread has compared a NaN since the last call. x86's minimum and maximum raise this flag on one.
+/// Whether this thread has met a NaN since it last asked. x86's minimum and maximum raise the flag on one.
+bool take_invalid_flag() {
+  const bool is_raised = std::fetestexcept(FE_INVALID) != 0;
+  if (is_raised) std::feclearexcept(FE_INVALID);
+  return is_raised;
+}
+
 bool take_invalid_flags() {
-  return any_thread([](int /*thread*/, int /*team*/) {
-    const bool is_raised = std::fetestexcept(FE_INVALID) != 0;
-    if (is_raised) std::feclearexcept(FE_INVALID);
-    return is_raised;
-  });
+  return any_thread([](int /*thread*/, int /*team*/) { return take_invalid_flag(); });
 }
 
 /// Makes an epilogue load its product from one more input.
@@ -81,6 +83,7 @@ class OnednnKernel {
   void keep_nans(Launch& fused, const Problem& problem, const Bindings& bindings) const {
     fused.run = [this, problem, bindings, run = std::move(fused.run), exact = Launch(),
                  scratch = Memory()](const Operands& operands) mutable {
+      take_invalid_flag();  // The caller may have left its own raised.
       run(operands);
       if (!take_invalid_flags()) return;
       if (!scratch) {

@@ -1,0 +1,86 @@
+// What only the CPU backend promises.
+#include <gmock/gmock.h>
+#include <omp.h>
+
+#include "backend/cpu/batch_slicing.hpp"
+#include "backend/cpu/compile.hpp"
+#include "backend/harness.hpp"
+#include "ops/activations.hpp"
+#include "ops/spatial.hpp"
+
+namespace ingot::test {
+namespace {
+
+constexpr Target cpu_target = {"cpu", false, Precision::fp32};
+
+TEST(Cpu, CommonLayersRunOnOnednnWithTheirEpilogues) {
+  Case t(cpu_target);
+  const Value x = t.input({1, 14, 14, 32});
+  const auto layer = [&](Value in, const Ints& filter, int64_t groups) {
+    const Value y = convolution(t.b, in, t.weight(filter), groups, {.padding = Padding::same_upper});
+    return t.b.add(y, t.weight({filter.front()}));
+  };
+  const Value expanded = t.b.clamp(layer(x, {64, 3, 3, 32}, 1), 0, 6);
+  const Value filtered = layer(expanded, {64, 3, 3, 1}, 64);
+  const Value gated = t.b.mul(filtered, hard_sigmoid(t.b, filtered, 1.0 / 6, 0.5));
+  for (const StepReport& step : t.matches_reference(relu(t.b, t.b.add(layer(gated, {32, 1, 1, 64}, 1), x))).steps) {
+    EXPECT_THAT(step.tactic, testing::StartsWith("onednn convolution"));
+    EXPECT_THAT(step.tactic, testing::Not(testing::HasSubstr("loop")));
+  }
+}
+
+TEST(Cpu, LeavesTheCallersThreadCountAlone) {
+  const int original = omp_get_max_threads();
+  omp_set_num_threads(7);
+  Case t(cpu_target);
+  t.matches_reference(t.b.softmax(t.b.matmul(t.input({300, 16}), t.weight({16, 300})), 1));
+  EXPECT_EQ(omp_get_max_threads(), 7);
+  omp_set_num_threads(original);
+}
+
+TEST(Cpu, ProgressCanStopABuild) {
+  Graph graph;
+  Builder b(graph);
+  graph.outputs = {b.softmax(b.softmax(b.parameter({DType::f32, {4, 4}}), 0), 1)};
+  const auto stop = [](std::string_view /*stage*/, size_t done, size_t total) {
+    EXPECT_EQ(total, 2);
+    if (done == 1) throw std::domain_error("stop");
+  };
+  EXPECT_THROW(cpu::compile(graph, {.progress = stop}), std::domain_error);
+}
+
+TEST(Cpu, ALargeBatchRunsInSlices) {
+  Case t(cpu_target);
+  const Value x = t.input({t.symbol("batch", {29}), 512, 1});
+  const Value shift = t.input({512});
+  const Value wide = t.b.softmax(t.b.add(t.b.mul(x, t.weight({512})), shift), 1);
+  const auto program = t.compile({t.b.reduce(Fn::max, wide, {2}, false), t.b.cast(x, DType::f64)});
+  const Bindings sizes = {{"batch", 29}};
+  EXPECT_LT(program->arena_bytes(sizes), 16 * 512 * 512 * sizeof(float));
+  t.expect_reference_results(*program->executor(), t.random_inputs(sizes), sizes);
+}
+
+bool can_slice(const std::function<Value(Builder&, Value)>& make) {
+  Graph graph;
+  Builder b(graph);
+  graph.outputs = {make(b, b.parameter({DType::f32, {Dim::symbol("batch"), 6}}))};
+  return cpu::independent_batch(graph).has_value();
+}
+
+TEST(Cpu, SlicesOnlyABatchOfIndependentItems) {
+  EXPECT_TRUE(can_slice([](Builder& b, Value x) { return b.softmax(b.concat({x, b.reverse(x, {1})}, 1), 1); }));
+  EXPECT_TRUE(can_slice([](Builder& b, Value x) { return b.add(x, b.iota(DType::f32, x.shape(), 1)); }));
+  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.softmax(x, 0); }));
+  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.sub(x, b.reduce(Fn::max, x, {0}, true)); }));
+  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.reverse(x, {0}); }));
+  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.add(x, b.iota(DType::f32, x.shape(), 0)); }));
+  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.div(x, b.size_value(x.shape()[0], DType::f32)); }));
+  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.matmul(x, b.transpose(x, {1, 0})); }));
+  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.gather(x, b.cast(x, DType::i32), 0); }));
+  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.pad(x, {1, 0}, {-1, 0}, 0); }));
+  EXPECT_FALSE(
+      can_slice([](Builder& b, Value x) { return b.add(x, b.parameter({DType::f32, {Dim::symbol("other"), 6}})); }));
+}
+
+}  // namespace
+}  // namespace ingot::test
