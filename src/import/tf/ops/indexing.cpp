@@ -2,6 +2,7 @@
 #include <bitset>
 
 #include "import/tf/table.hpp"
+#include "ops/coordinates.hpp"
 
 namespace ingot::tf {
 namespace {
@@ -57,27 +58,6 @@ Values strided_slice(Builder& b, TfNode& n) {
   return {b.unsqueeze(b.squeeze(b.slice(x, ranges), dropped), added)};
 }
 
-/// Picks along several neighbouring axes from `first` on, with one tensor of coordinates for each.
-Value gather_jointly(Builder& b, Value x, int64_t first, const Values& coordinates) {
-  require(!coordinates.empty() && first + coordinates.size() <= x.rank(), "the indices do not fit {}", x.type());
-  if (coordinates.size() == 1) return b.gather(x, coordinates.front(), first);
-  Shape shape = x.shape();
-  Value place = b.scalar(0, DType::i64);
-  Value inside = b.scalar(1, DType::boolean);
-  Dim count = 1;
-  for (const Value& given : coordinates) {
-    const Value coordinate = b.cast(given, DType::i64);
-    const Value size = b.size_value(shape[first], DType::i64);
-    place = b.add(b.mul(place, size), coordinate);
-    inside = b.min(inside, b.min(b.less_equal(0, coordinate), b.less(coordinate, size)));
-    count = count * shape[first];
-    shape.erase(shape.begin() + first);
-  }
-  shape.insert(shape.begin() + first, count);
-  // A coordinate past its own axis must be an error, and not land in the next row.
-  return b.gather(b.reshape(x, shape), b.select(inside, place, -1), first);
-}
-
 /// The first `batch_dims` axes of `x` and `indices` go together.
 Value gather_in_batches(Builder& b, Value x, Value indices, int64_t axis, int64_t batch_dims) {
   axis = normalized_axis(axis, x.rank());
@@ -90,7 +70,7 @@ Value gather_in_batches(Builder& b, Value x, Value indices, int64_t axis, int64_
     coordinates.push_back(b.iota(DType::i64, indices.shape(), i));
   }
   coordinates.push_back(indices);
-  Value y = gather_jointly(b, b.move_axis(x, axis, batch_dims), 0, coordinates);
+  Value y = gather_at_coordinates(b, b.move_axis(x, axis, batch_dims), coordinates);
   // The axes that lay between the batch and `axis` go back in front of the indices' own.
   for (int64_t i = 0; i < axis - batch_dims; ++i) y = b.move_axis(y, std::ssize(indices.shape()) + i, batch_dims + i);
   return y;
@@ -112,7 +92,7 @@ Values gather_nd(Builder& b, TfNode& n) {
           "the indices {} do not fit {}", indices.type(), n.input(0).type());
   Values coordinates = b.split(indices, -1, Shape(indices.shape().back().value(), 1));
   for (Value& coordinate : coordinates) coordinate = b.squeeze(coordinate, {-1});
-  return {gather_jointly(b, n.input(0), 0, coordinates)};
+  return {gather_at_coordinates(b, n.input(0), coordinates)};
 }
 
 Values one_hot(Builder& b, TfNode& n) {

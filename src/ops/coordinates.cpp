@@ -1,0 +1,23 @@
+#include "ops/coordinates.hpp"
+
+namespace ingot {
+
+Value gather_at_coordinates(Builder& b, Value x, const Values& coordinates) {
+  const size_t count = coordinates.size();
+  require(count > 0 && count <= x.rank(), "{} coordinates do not fit {}", count, x.type());
+  if (count == 1) return b.gather(x, coordinates.front(), 0);
+  Value place = b.scalar(0, DType::i64);
+  Value inside = b.scalar(1, DType::boolean);
+  for (size_t axis = 0; axis < count; ++axis) {
+    const Value coordinate = b.cast(coordinates[axis], DType::i64);
+    const Value size = b.size_value(x.shape()[axis], DType::i64);
+    place = b.add(b.mul(place, size), coordinate);
+    inside = b.min(inside, b.min(b.less_equal(0, coordinate), b.less(coordinate, size)));
+  }
+  Shape rows(x.shape().begin() + std::ssize(coordinates), x.shape().end());
+  rows.insert(rows.begin(), element_count(std::span(x.shape()).first(count)));
+  // A coordinate past its own axis must not land in the next row.
+  return b.gather(b.reshape(x, rows), b.select(inside, place, -1), 0);
+}
+
+}  // namespace ingot

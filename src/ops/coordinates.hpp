@@ -1,0 +1,12 @@
+// Picking elements by a coordinate along each of several axes.
+#pragma once
+
+#include "ops/builder.hpp"
+
+namespace ingot {
+
+/// x[c0, c1, ...] in NumPy: the coordinates broadcast together, and replace the leading axes of `x`.
+/// One outside [0, size) is an error, as it is for Builder::gather.
+Value gather_at_coordinates(Builder& b, Value x, const Values& coordinates);
+
+}  // namespace ingot
