@@ -74,6 +74,17 @@ def test_a_checkpoint_of_many_blocks(tmp_path, device):
     compare(tmp_path, device, lambda x: tf.add_n([x, *module.terms.values()]), (noise(3),), tracked=[module])
 
 
+def test_ops_that_take_a_variable_itself(tmp_path, device):
+    table = tf.Variable(noise(5, 3))
+
+    def network(ids):
+        return table.sparse_read(ids), table.gather_nd(ids), tf.raw_ops.VariableShape(input=table.handle)
+
+    engine = compare(tmp_path, device, network, (np.array([[4, 2], [0, 1]]),), tracked=[table])
+    with pytest.raises(ingot.Error, match="outside the axis"):
+        engine(x0=np.array([[0, 3], [0, 1]]))
+
+
 def test_branches_on_constants_are_followed(tmp_path, device):
     training = tf.Variable(False)
 
@@ -117,6 +128,19 @@ def test_a_session_style_saved_model(tmp_path, device):
         session.run(main_op)
         expected = session.run({"y": y}, {x: noise(4, 3)})
     assert_same(ingot.build(tmp_path / "model", device=device)(x=noise(4, 3)), expected)
+
+
+def test_a_write_on_loading_is_not_dropped(tmp_path):
+    with tf.Graph().as_default(), v1.Session() as session:
+        step = v1.Variable(1.0, name="step")
+        main_op = step.assign_add(1.0).op
+        session.run(step.initializer)
+        builder = v1.saved_model.Builder(str(tmp_path / "model"))
+        x = v1.placeholder(tf.float32, [2])
+        signatures = {"predict": v1.saved_model.predict_signature_def({"x": x}, {"y": x * step})}
+        builder.add_meta_graph_and_variables(session, ["serve"], signatures, main_op=main_op)
+        builder.save()
+    assert "variable 'step'" in refusal(tmp_path / "model")
 
 
 @pytest.fixture

@@ -196,6 +196,13 @@ def resizes(x):
     ]
 
 
+def patches(x):
+    return [
+        tf.image.extract_patches(x, [1, 2, 3, 1], [1, 2, 3, 1], [1, 1, 1, 1], "VALID"),
+        tf.image.extract_patches(x, [1, 3, 2, 1], [1, 1, 2, 1], [1, 2, 3, 1], "VALID"),
+    ]
+
+
 def blocks(x):
     wide = tf.nn.depth_to_space(x, 2)
     batched = tf.space_to_batch(wide, [2, 1], [[1, 3], [0, 1]])
@@ -203,7 +210,8 @@ def blocks(x):
 
 
 FAMILIES = [elementwise, special_values, integers, comparisons, activations, norms, reductions, products]
-FAMILIES += [strided_slices, shapes, movement, gathers, convolutions, transposed_convolutions, pools, resizes, blocks]
+FAMILIES += [strided_slices, shapes, movement, gathers, convolutions, transposed_convolutions]
+FAMILIES += [pools, resizes, patches, blocks]
 IMAGES = {"fixed": [(noise(2, 6, 7, 4),)], "unknown": [(noise(2, 6, 7, 4),), (noise(1, 9, 8, 4),)]}
 
 

@@ -24,6 +24,11 @@ Names words_of(std::string_view text) {
 
 Data everything_from(Outcome outcome) { return outcome.blocked ? Data{*outcome.blocked} : std::move(outcome.outputs); }
 
+bool writes_variable(std::string_view op) {
+  return op.starts_with("Assign") || op.starts_with("ResourceScatter") || op.starts_with("ResourceApply") ||
+         op == "ScatterUpdate";
+}
+
 void append(Data& data, const Data& more) { data.insert(data.end(), more.begin(), more.end()); }
 
 }  // namespace
@@ -32,6 +37,11 @@ Function::Function(std::string_view message)
     : definition(decode_function(message)), body(definition.nodes, definition.arguments) {
   for (const std::string_view result : definition.results) roots.push_back(body.at(definition.returns[result]));
   for (const std::string_view effect : definition.effects) roots.push_back(body.at(format("^{}", effect)));
+  // Older functions do not list their effects.
+  for (size_t i = 0; i < definition.nodes.size(); ++i) {
+    const std::string_view op = definition.nodes[i].op;
+    if (op == "Assert" || writes_variable(op)) roots.push_back({.node = i, .is_control = true});
+  }
 }
 
 struct Translator::Frame {
@@ -170,7 +180,12 @@ Outcome Translator::unsupported(const TfNode& n, std::string_view qualification)
   Data causes = survey_functions(node);
   append(causes, n.data());
   std::string what = qualification.empty() ? std::string(node.op) : format("{} ({})", node.op, qualification);
-  return {.blocked = failures.unsupported(std::move(what), node.name, causes)};
+  const Failed failed = failures.unsupported(std::move(what), node.name, causes);
+  // A failed load step is not reported, so the variable that it would have changed must not keep its old value.
+  if (is_loading_ && writes_variable(node.op)) {
+    if (const auto* target = std::get_if<Variable>(&n.datum(0))) variables.assign(*target, failed);
+  }
+  return {.blocked = failed};
 }
 
 }  // namespace ingot::tf

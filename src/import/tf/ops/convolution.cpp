@@ -6,22 +6,14 @@
 namespace ingot::tf {
 namespace {
 
-/// The spatial entries of a list whose batch and channel entries must be `neutral`.
-Ints spatial_only(const Layout& layout, const Ints& all, int64_t neutral, std::string_view what) {
-  if (all.empty()) return {};
-  if (all.front() != neutral || layout.channel(all) != neutral)
-    refuse(format("{} across the batch or the channels", what));
-  return layout.spatial(all);
-}
-
 WindowOptions window_options(TfNode& n, const Layout& layout, const Ints& strides) {
   const Margins pads(n.integers("explicit_paddings"));
   return {
-      .strides = spatial_only(layout, strides, 1, "strides"),
-      .dilations = spatial_only(layout, n.integers("dilations"), 1, "dilation"),
+      .strides = layout.spatial_only(strides, 1, "strides"),
+      .dilations = layout.spatial_only(n.integers("dilations"), 1, "dilation"),
       .padding = n.choice("padding", {"SAME", "VALID", "EXPLICIT"}) == "SAME" ? Padding::same_upper : Padding::given,
-      .before = spatial_only(layout, pads.before, 0, "padding"),
-      .after = spatial_only(layout, pads.after, 0, "padding")};
+      .before = layout.spatial_only(pads.before, 0, "padding"),
+      .after = layout.spatial_only(pads.after, 0, "padding")};
 }
 
 WindowOptions convolution_options(TfNode& n, const Layout& layout) {
@@ -97,7 +89,7 @@ Values pool(Builder& b, TfNode& n) {
   const bool sizes_are_inputs = n.data().size() > 1;
   const Ints kernel = sizes_are_inputs ? n.constant_ints(1, "the window") : n.integers("ksize");
   const Ints strides = sizes_are_inputs ? n.constant_ints(2, "the stride") : n.integers("strides");
-  const Value y = pool_with(b, layout.to_channels_last(b, n.input(0)), spatial_only(layout, kernel, 1, "pooling"),
+  const Value y = pool_with(b, layout.to_channels_last(b, n.input(0)), layout.spatial_only(kernel, 1, "pooling"),
                             window_options(n, layout, strides));
   return {layout.from_channels_last(b, y)};
 }

@@ -86,6 +86,7 @@ Values gather(Builder& b, TfNode& n) {
 }
 
 Values gather_nd(Builder& b, TfNode& n) {
+  n.waive({"dtype"});
   n.choice("bad_indices_policy", {"", "DEFAULT", "ERROR"}, "");
   const Value indices = n.input(1);
   require(indices.rank() > 0 && indices.shape().back().value() <= std::ssize(n.input(0).shape()),
@@ -119,8 +120,15 @@ Values band_part(Builder& b, TfNode& n) {
 }
 
 constexpr TfOp rows[] = {
-    {"Gather", gather},  {"GatherNd", gather_nd},    {"GatherV2", gather}, {"MatrixBandPart", band_part},
-    {"OneHot", one_hot}, {"ResourceGather", gather}, {"Slice", slice},     {"StridedSlice", strided_slice},
+    {"Gather", gather},
+    {"GatherNd", gather_nd},
+    {"GatherV2", gather},
+    {"MatrixBandPart", band_part},
+    {"OneHot", one_hot},
+    {"ResourceGather", gather},
+    {"ResourceGatherNd", gather_nd},
+    {"Slice", slice},
+    {"StridedSlice", strided_slice},
 };
 
 }  // namespace

@@ -21,6 +21,12 @@ class Layout {
     require(all.size() >= 3, "{} has no entries for spatial axes", all);
     return {all.begin() + (channels_first_ ? 2 : 1), all.end() - (channels_first_ ? 0 : 1)};
   }
+  /// The same, for an attribute that may be absent, and whose batch and channel entries must be `neutral`.
+  Ints spatial_only(const Ints& all, int64_t neutral, std::string_view what) const {
+    if (all.empty()) return {};
+    if (all.front() != neutral || channel(all) != neutral) refuse(format("{} across the batch or the channels", what));
+    return spatial(all);
+  }
   template <class T>
   const T& channel(const std::vector<T>& all) const {
     return all[normalized_axis(channel_axis(), all.size())];

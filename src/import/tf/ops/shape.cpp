@@ -60,6 +60,7 @@ constexpr TfOp rows[] = {
     {"ShapeN", shapes},
     {"Size", size},
     {"Squeeze", squeeze},
+    {"VariableShape", shapes},
     {"ZerosLike", filled_like<0>},
 };
 
