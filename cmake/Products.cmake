@@ -12,7 +12,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(ingot_command ${command_sources})
 target_link_libraries(ingot_command PRIVATE ingot ingot_base CLI11::CLI11 nlohmann_json::nlohmann_json
                                             ${minizip_archive} ZLIB::ZLIB)
-set_target_properties(ingot_command PROPERTIES OUTPUT_NAME ingot INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(ingot_command PROPERTIES OUTPUT_NAME ingot RUNTIME_OUTPUT_DIRECTORY bin INSTALL_RPATH $ORIGIN/../lib)
 
 file(GLOB extension_sources CONFIGURE_DEPENDS src/python/*.cpp)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN ingot ${extension_sources})
