@@ -177,4 +177,24 @@ def test_ctrl_c_stops_a_build(tmp_path, device):
     status, shown = build_on_terminal(small_models.long_chain(tmp_path), device, interrupt_at="importing")
     assert status == -signal.SIGINT
     assert "KeyboardInterrupt" in shown
-    assert "compiling" not in shown
+    assert "Built" not in shown
+
+
+def test_signal_handlers_run_during_a_build(tmp_path, device):
+    model = small_models.long_chain(tmp_path)
+    ticks = []
+
+    # Signals that pile up count as one, so a build that ignored them would end after a tick or two.
+    def tick(*_):
+        ticks.append(None)
+        if len(ticks) == 5:
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGALRM, tick)
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            ingot.build(model, device=device)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
