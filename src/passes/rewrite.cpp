@@ -70,6 +70,14 @@ Graph rewrite(const Graph& graph, std::span<const Rule> rules, bool& changed) {
   return Sweep(rules, changed).run(graph);
 }
 
+void ValueMap::copy(const Node& old, Values inputs, Graph& graph) {
+  Checks checks{.source = old.source, .pending = {}};
+  const auto* parameter = old.op.as<Parameter>();
+  const Node& node =
+      parameter ? *graph.add_parameter(parameter->type).node : graph.append(old.op, std::move(inputs), checks);
+  for (size_t i = 0; i < node.types.size(); ++i) map_[old.result(i)] = node.result(i);
+}
+
 Op with_regions(const Op& op, const std::function<Graph(const Graph&)>& pass) {
   if (std::ranges::none_of(op.fields(), [](const Field& f) { return std::holds_alternative<Region*>(f.value); }))
     return op;

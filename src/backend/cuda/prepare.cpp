@@ -30,9 +30,7 @@ Graph with_filters_channels_last(const Graph& old) {
       std::ranges::rotate(perm, perm.begin() + 1);
       inputs[1] = graph.append(Transpose{inverse_permutation(perm)}, {b.transpose(inputs[1], perm)}, b.checks).result();
     }
-    const auto* parameter = node->op.as<Parameter>();
-    const Node& copy = parameter ? *b.parameter(parameter->type).node : graph.append(node->op, inputs, b.checks);
-    for (size_t i = 0; i < copy.types.size(); ++i) mapped[node->result(i)] = copy.result(i);
+    mapped.copy(*node, inputs, graph);
   }
   graph.outputs = mapped(old.outputs);
   graph.remove_dead_nodes();

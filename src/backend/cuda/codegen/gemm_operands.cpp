@@ -15,12 +15,7 @@ Graph operand_graph(const Graph& body, Value operand, const std::function<Value(
   Graph graph;
   Builder b(graph);
   ValueMap mapped;
-  for (const auto& node : body.nodes()) {
-    const auto* parameter = node->op.as<Parameter>();
-    mapped[node->result()] =
-        parameter ? b.parameter(parameter->type) : graph.append(node->op, mapped(node->inputs), b.checks).result();
-    if (node->result() == operand) break;
-  }
+  for (const auto& node : body.nodes()) mapped.copy(*node, mapped(node->inputs), graph);
   graph.outputs = {finish(b, mapped[operand])};
   graph.remove_dead_nodes();
   return graph;

@@ -11,6 +11,8 @@ namespace {
 constexpr int64_t block_threads = 128;
 /// A phase's last axes are written out, so that neighbouring windows can share loads, up to this many points.
 constexpr int64_t max_unrolled_points = 25;
+/// A thread sums this many steps in float32, and such runs in float64, so that late terms do not vanish in the total.
+constexpr int64_t longest_run = 128;
 
 class LoopKernelWriter {
  public:
@@ -108,10 +110,20 @@ class LoopKernelWriter {
     }
 
     const Ints counts = phase_counts(phase);
-    const std::string steps = out_.integer(points_of(phase.axes, counts));
-    const auto lane_count = std::ssize(outer) * element_count(counts);
-    out_.line("#pragma unroll {}", std::clamp<int64_t>(64 / lane_count, 1, 8));
-    out_.open(format("for (unsigned step = member; step < {}; step += {})", steps, schedule_.team));
+    const Dim steps = points_of(phase.axes, counts);
+    const std::string end = out_.integer(steps);
+    const int64_t run = longest_run * schedule_.team;
+    std::vector<std::string> long_sums;
+    for (const loop::Id id : reductions) {
+      if (loop_.code[id].fn != Fn::add || loop_.code[id].dtype != DType::f32 || provably_non_negative(run - steps))
+        continue;
+      for (const Lane& lane : outer) out_.line("double {}_total = 0;", long_sums.emplace_back(lane.values.at(id)));
+    }
+    out_.open(long_sums.empty() ? "if (const unsigned first = member; true)"
+                                : format("for (unsigned first = member; first < {}; first += {})", end, run));
+    out_.line("#pragma unroll {}", std::clamp<int64_t>(64 / (std::ssize(outer) * element_count(counts)), 1, 8));
+    out_.open(format("for (unsigned step = first; step < {}; step += {})",
+                     long_sums.empty() ? end : format("min(first + {}u, unsigned({}))", run, end), schedule_.team));
     Lanes lanes = decode(outer, phase.axes, counts, "step");
     print_code(out_, loop_, phase.code, lanes);
     for (const loop::Id id : reductions) {
@@ -122,6 +134,9 @@ class LoopKernelWriter {
     }
     store(phase, lanes, "active");
     out_.close();
+    for (const std::string& sum : long_sums) out_.line("{0}_total += {0}, {0} = 0;", sum);
+    out_.close();
+    for (const std::string& sum : long_sums) out_.line("{0} = {0}_total;", sum);
 
     for (const loop::Id id : schedule_.team > 1 ? reductions : std::vector<loop::Id>()) {
       for (const Lane& lane : outer) {
