@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <cstring>
 #include <protozero/varint.hpp>
 
 #include "import/tf/format/schema.hpp"
@@ -38,9 +37,9 @@ std::string_view take(std::string_view& bytes, uint64_t count) {
 
 template <class Word>
 Word take_word(std::string_view& bytes) {
-  Word word = 0;
-  std::memcpy(&word, take(bytes, sizeof(word)).data(), sizeof(word));
-  return word;
+  std::array<char, sizeof(Word)> word{};
+  take(bytes, word.size()).copy(word.data(), word.size());
+  return std::bit_cast<Word>(word);
 }
 
 uint64_t take_varint(std::string_view& bytes) {
