@@ -73,6 +73,7 @@ RESIZES = [
     OpCase("Upsample", OPEN_IMAGE, scales=[1.0, 1.0, 2.0, 3.0], opset=7),
     OpCase("Upsample", IMAGE, floats(1, 1, 2, 1.5), mode="linear", opset=9),
     OpCase("Resize", OPEN_IMAGE, floats(1, 1, 0.6, 2.5), opset=10),
+    OpCase("Resize", LINE, None, floats(1, 1, 0.6), mode="linear", coordinate_transformation_mode="align_corners"),
     OpCase("Resize", LINE, floats(), floats(), ints(2, 4, 5), opset=11),
     OpCase("Resize", VOLUME, None, floats(1, 1, 2, 0.5, 2), mode="linear"),
     OpCase("Resize", (IMAGE * 40).astype(np.uint8), None, floats(1, 1, 2, 2)),

@@ -86,6 +86,20 @@ def test_detector_head_makes_its_grid_from_the_image_size(device, tmp_path):
     assert_matches_onnxruntime(net.model(detections), images((1, 3, 8, 12), (3, 3, 5, 9)), tmp_path, device)
 
 
+def test_sizes_computed_through_fractions(device, tmp_path):
+    net = Network(13)
+    x = net.input("image", [1, 1, "height", "width"])
+    sizes = net.Cast(net.Shape(x), to=TensorProto.FLOAT)
+    results = [
+        net.Mul(sizes, floats(1, 1, 0.75, 1.5)),
+        net.Ceil(net.Div(sizes, np.float32(3))),
+        net.Floor(net.Add(net.Div(sizes, np.float32(4)), np.float32(0.75))),
+    ]
+    outputs = [net.Resize(x, None, None, net.Cast(y, to=TensorProto.INT64), mode="linear") for y in results]
+    feeds = images((1, 1, 9, 10), (1, 1, 6, 7), (1, 1, 4, 5))
+    assert_matches_onnxruntime(net.model(*outputs), feeds, tmp_path, device)
+
+
 def test_if_on_a_known_condition_takes_one_branch(device, tmp_path):
     graph, then, otherwise = Graph(), Graph(prefix="then/"), Graph(prefix="else/")
     x = graph.Relu(graph.input("image", ["batch", 1, 4]))

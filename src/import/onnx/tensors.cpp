@@ -92,9 +92,9 @@ bool lies_within(const fs::path& file, const fs::path& folder) {
 
 DType dtype_from_code(int64_t code) {
   static const std::map<int64_t, std::string_view> others = {
-      {0, "undefined"},     {8, "string"},          {14, "complex64"},  {15, "complex128"},
-      {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"}, {19, "float8e5m2"}, {20, "float8e5m2fnuz"},
-      {21, "uint4"},        {22, "int4"},           {23, "float4e2m1"}, {24, "float8e8m0"}};
+      {0, "undefined"},       {8, "string"},      {14, "complex64"},      {15, "complex128"}, {17, "float8e4m3fn"},
+      {18, "float8e4m3fnuz"}, {19, "float8e5m2"}, {20, "float8e5m2fnuz"}, {21, "uint4"},      {22, "int4"},
+      {23, "float4e2m1"},     {24, "float8e8m0"}, {25, "uint2"},          {26, "int2"}};
   const auto* found = std::ranges::find(dtype_codes, code, &std::pair<int64_t, DType>::first);
   if (found != dtype_codes.end()) return found->second;
   const std::string name = others.contains(code) ? std::string(others.at(code)) : format("number {}", code);

@@ -3,7 +3,7 @@
 
 #include "import/onnx/table.hpp"
 #include "ops/activations.hpp"
-#include "ops/movement.hpp"
+#include "ops/coordinates.hpp"
 
 namespace ingot::onnx {
 namespace {
@@ -23,28 +23,9 @@ Values gather(Builder& b, OnnxNode& n) {
   return {b.gather(x, places, axis)};
 }
 
-/// Numbers the elements of the leading axes of `x` in row-major order, given an index along each. An index outside its
-/// axis gives -1, so that it is reported and does not land in a neighbouring row.
-Value flat_index(Builder& b, Value x, const Values& indices) {
-  Value flat = b.scalar(0, DType::i64);
-  Value is_inside = b.scalar(1, DType::boolean);
-  for (size_t axis = 0; axis < indices.size(); ++axis) {
-    const Value size = b.size_value(x.shape()[axis], DType::i64);
-    const Value index = b.wrap_negative(b.cast(indices[axis], DType::i64), x.shape()[axis]);
-    is_inside = b.min(is_inside, b.min(b.less_equal(0, index), b.less(index, size)));
-    flat = b.add(b.mul(flat, size), index);
-  }
-  return b.select(is_inside, flat, -1);
-}
-
-Value merge_leading_axes(Builder& b, Value x, size_t count) {
-  Shape shape(x.shape().begin() + static_cast<int64_t>(count), x.shape().end());
-  shape.insert(shape.begin(), element_count(std::span(x.shape()).first(count)));
-  return b.reshape(x, shape);
-}
-
-Value gather_at(Builder& b, Value x, const Values& indices) {
-  return b.gather(merge_leading_axes(b, x, indices.size()), flat_index(b, x, indices), 0);
+Value gather_at(Builder& b, Value x, Values indices) {
+  for (size_t axis = 0; axis < indices.size(); ++axis) indices[axis] = b.wrap_negative(indices[axis], x.shape()[axis]);
+  return gather_at_coordinates(b, x, indices);
 }
 
 /// The index of each element of `shape` along `axis`, ready to broadcast.
@@ -87,18 +68,22 @@ Values scatter_nd(Builder& b, OnnxNode& n) {
   n.choice<bool>("reduction", {{"none", true}});
   const Value x = n.input(0);
   const Values indices = unpack_tuples(b, x, n.input(1), 0);
-  const Ints targets = required_ints(flat_index(b, x, indices), "the place of each update");
-  const Value rows = merge_leading_axes(b, x, indices.size());
-  const int64_t row_count = rows.shape().front().value();
-  Shape update_shape = rows.shape();
-  update_shape.front() = std::ssize(targets);
-
-  Ints sources = first_integers(row_count);
-  for (int64_t i = 0; i < std::ssize(targets); ++i) {
-    if (targets[i] < 0) throw index_out_of_range(b.checks.source);
-    sources[targets[i]] = row_count + i;
+  if (!constant_of(n.input(1)) || !is_static(x.shape())) {
+    throw Error({.cause = "scattering to places that are not known until the model runs is not supported",
+                 .fix = "export the model with fixed input shapes, or write the assignment as a concatenation"});
   }
-  const Value candidates = b.concat({rows, b.reshape(n.input(2), update_shape)}, 0);
+  const auto first_whole_axis = x.shape().begin() + std::ssize(indices);
+  const Ints indexed = evaluate(Shape(x.shape().begin(), first_whole_axis), {});
+  const int64_t row_count = element_count(indexed);
+  const auto as_rows = [&](Value rows, int64_t count) {
+    Shape shape(first_whole_axis, x.shape().end());
+    shape.insert(shape.begin(), count);
+    return b.reshape(rows, shape);
+  };
+  Ints sources = first_integers(row_count);
+  const Ints targets = required_ints(gather_at(b, b.constant(Tensor::of(indexed, sources)), indices), "the index");
+  for (int64_t i = 0; i < std::ssize(targets); ++i) sources[targets[i]] = row_count + i;
+  const Value candidates = b.concat({as_rows(x, row_count), as_rows(n.input(2), std::ssize(targets))}, 0);
   return {b.reshape(b.gather(candidates, b.constant(Tensor::of({row_count}, sources)), 0), x.shape())};
 }
 

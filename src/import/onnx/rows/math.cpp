@@ -4,6 +4,7 @@
 #include "import/onnx/table.hpp"
 #include "import/onnx/tensors.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/fractions.hpp"
 
 namespace ingot::onnx {
 namespace {
@@ -13,6 +14,11 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 template <Fn fn>
 Values unary(Builder& b, OnnxNode& n) {
   return {b.apply(fn, {n.input(0)})};
+}
+
+template <Fn fn>
+Values rounded(Builder& b, OnnxNode& n) {
+  return {round_to_whole(b, fn, n.input(0))};
 }
 
 template <Fn fn>
@@ -82,17 +88,17 @@ Values cast_to(Builder& b, OnnxNode& n, DType dtype) {
   // Both apply only to the 8-bit floats.
   n.waive("saturate");
   n.waive("round_mode");
-  return {b.cast(n.input(0), dtype)};
+  return {cast_through_fractions(b, n.input(0), dtype)};
 }
 
 constexpr auto rows = std::to_array<OnnxOp>({
     {"Abs", unary<Fn::abs>},
-    {"Ceil", unary<Fn::ceil>},
+    {"Ceil", rounded<Fn::ceil>},
     {"Cos", unary<Fn::cos>},
     {"Erf", unary<Fn::erf>},
     {"Exp", unary<Fn::exp>},
     {"Expm1", unary<Fn::expm1>},
-    {"Floor", unary<Fn::floor>},
+    {"Floor", rounded<Fn::floor>},
     {"Log", unary<Fn::log>},
     {"Log1p", unary<Fn::log1p>},
     {"Neg", unary<Fn::neg>},
