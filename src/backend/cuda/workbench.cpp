@@ -89,7 +89,7 @@ std::optional<double> Workbench::measure(const Tactic& tactic, std::span<const F
   std::ranges::transform(buffers, slots.begin(), [](const auto& buffer) { return buffer.get(); });
   std::vector<Launch> launches;
   for (int run = 0; run < runs_per_graph; ++run) {
-    append_launches(launches, tactic, functions, profile_, faults_.status_for(0), problem_.target);
+    append_launches(launches, tactic, functions, profile_, faults_.status_for(run), problem_.target);
   }
   for (Launch& launch : launches) launch.point_at(slots);
   const LaunchGraph graph(device_, launches);

@@ -26,6 +26,9 @@ struct Gemm {
   Dim padded_columns() const { return ceil_div(sizes.columns, group_columns) * group_columns; }
   Dim depth_slices() const { return ceil_div(sizes.depth * element_bytes(), slice_bytes); }
   Dim padded_depth() const { return depth_slices() * (slice_bytes / element_bytes()); }
+  /// Rows a large power of two apart would all fall on the same few memory channels.
+  Dim stored_slices() const { return depth_slices() + (depth_slices().divisible_by(128) ? 4 : 0); }
+  Dim stored_depth() const { return stored_slices() * (slice_bytes / element_bytes()); }
   Dim tiles(int64_t rows, int64_t columns) const {
     return sizes.batch * ceil_div(sizes.rows, rows) * ceil_div(sizes.columns, columns);
   }
@@ -39,7 +42,7 @@ class GemmOperands {
   explicit GemmOperands(const Gemm& gemm) : gemm_(gemm), slots_(gemm.problem.slots) {}
 
   // Each returns a slot.
-  /// The right operand as `element`[batch, padded columns, padded depth].
+  /// The right operand as `element`[batch, padded columns, stored depth].
   size_t packed_right();
   /// The left operand as a dense tensor of `element`: the step's own input, or else a copy.
   size_t dense_left();

@@ -1,6 +1,7 @@
 // Generates kernels from gemm_hopper.cuh.
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "backend/cuda/codegen/gemm.hpp"
 #include "ops/window.hpp"
@@ -102,14 +103,11 @@ void write_wgmma(SourceWriter& out, const Gemm& gemm, int64_t columns) {
   const int64_t count = columns / 2;
   const Ints sums = first_integers(count);
   const bool is_half = gemm.math_is(Math::fp16);
-  out.open(
-      "static __forceinline__ void wgmma(float* sums, unsigned long long left, unsigned long long right, int adds)");
-  out.line(
-      "asm volatile(\"{{.reg .pred p; setp.ne.b32 p, %{}, 0; wgmma.mma_async.sync.aligned.m64n{}{} {{%{}}}, %{}, %{}, "
-      "p, {};}}\"",
-      count + 2, columns, is_half ? "k16.f32.f16.f16" : "k8.f32.tf32.tf32", fmt::join(sums, ", %"), count, count + 1,
-      is_half ? "1, 1, 0, 0" : "1, 1");
-  out.line(R"(    : "+f"(sums[{}]) : "l"(left), "l"(right), "r"(adds));)", fmt::join(sums, R"(]), "+f"(sums[)"));
+  out.open("static __forceinline__ void wgmma(float* sums, unsigned long long left, unsigned long long right)");
+  out.line(R"(asm volatile("wgmma.mma_async.sync.aligned.m64n{}{} {{%{}}}, %{}, %{}, {};")", columns,
+           is_half ? "k16.f32.f16.f16" : "k8.f32.tf32.tf32", fmt::join(sums, ", %"), count, count + 1,
+           is_half ? "1, 1, 1, 0, 0" : "1, 1, 1");
+  out.line(R"(    : "+f"(sums[{}]) : "l"(left), "l"(right));)", fmt::join(sums, R"(]), "+f"(sums[)"));
   out.close();
 }
 
@@ -171,7 +169,7 @@ Tactic write_tactic(const Gemm& gemm, const Left& left, const Tile& tile) {
   Kernel kernel = std::move(out).finish(
       "gemm_hopper.cuh", blocks,
       {left_map(gemm, left, {left_slot, math, {}, box, tile.rows}),
-       {right_slot, math, {gemm.padded_depth(), gemm.padded_columns(), gemm.sizes.batch}, box, tile.columns}});
+       {right_slot, math, {gemm.stored_depth(), gemm.padded_columns(), gemm.sizes.batch}, box, tile.columns}});
   kernel.shared_bytes = pipeline.shared_bytes;
   kernel.cluster = tile.split;
   return std::move(operands).finish({std::move(kernel)});
@@ -184,6 +182,7 @@ bool is_promising(const Gemm& gemm, const Tile& tile) {
   const int64_t covered = ceil_div(columns, tile.columns).value() * tile.columns;
   const int64_t count = gemm.typical(gemm.tiles(tile.rows, tile.columns));
   const int64_t area = tile.rows * tile.columns;
+  if (tile.rows < 64) return gemm.typical(gemm.sizes.rows) <= tile.rows;
   if (covered * 4 > columns * 5 || (tile.rows > 64 && gemm.typical(gemm.sizes.rows) <= tile.rows / 2)) return false;
   if (tile.columns % 64 != 0 && tile.columns > 32 && columns % 64 == 0 && columns % 128 != 64) return false;
   if (count > 4 * multiprocessors && tile.columns < std::min<int64_t>(columns, 128) &&
@@ -196,7 +195,10 @@ bool is_promising(const Gemm& gemm, const Tile& tile) {
 }  // namespace
 
 std::vector<Candidate> hopper_gemm_candidates(const Gemm& gemm) {
-  constexpr auto tiles = std::to_array<Tile>({{64, 32, 1, 3},
+  constexpr auto tiles = std::to_array<Tile>({{16, 64, 1, 2},
+                                              {64, 32, 1, 3},
+                                              {64, 256, 1, 2},
+                                              {128, 160, 2, 1},
                                               {64, 64, 1, 2},
                                               {64, 64, 1, 4},
                                               {64, 96, 1, 3},
@@ -229,10 +231,9 @@ std::vector<Candidate> hopper_gemm_candidates(const Gemm& gemm) {
     const int64_t most = std::min({multiprocessors / count, Pipeline(gemm, *left, tile).depth_blocks / 3, max_cluster});
     if (most < 2 || tile.rows > 64 * tile.warp_groups) continue;
     tile.resident = 2;
-    tile.split = most;
-    add(tile);
-    tile.split = most / 2;
-    if (tile.split > 1) add(tile);
+    for (tile.split = most; tile.split > 1 && tile.split * 4 > most;
+         tile.split = static_cast<int64_t>(std::bit_floor(tile.split - 1ULL)))
+      add(tile);
   }
   return candidates;
 }

@@ -34,10 +34,10 @@ Value as_matrices(Builder& b, const Gemm& gemm, Value right) {
 Value pack(Builder& b, const Gemm& gemm, Value right) {
   const auto& [batch, rows, columns, depth] = gemm.sizes;
   const Value padded = b.pad(as_matrices(b, gemm, right), {0, 0, 0},
-                             {0, gemm.padded_columns() - columns, gemm.padded_depth() - depth}, 0.0);
+                             {0, gemm.padded_columns() - columns, gemm.stored_depth() - depth}, 0.0);
   // Stored column 8j + 2q + e of each group is true column 8q + 2j + e: see gemm_common.cuh.
   const Dim groups = batch * (gemm.padded_columns() / group_columns);
-  return b.transpose(b.reshape(padded, {groups, 4, 4, 2, gemm.padded_depth()}), {0, 2, 1, 3, 4});
+  return b.transpose(b.reshape(padded, {groups, 4, 4, 2, gemm.stored_depth()}), {0, 2, 1, 3, 4});
 }
 
 std::optional<size_t> input_slot(const Gemm& gemm, Value operand) {

@@ -57,6 +57,7 @@ Tactic write_tactic(const Gemm& gemm, const Tile& tile) {
     write_size_function(out, "batches", gemm.sizes.batch);
     write_size_function(out, "padded_columns", gemm.padded_columns());
     write_size_function(out, "depth_slices", gemm.depth_slices());
+    write_size_function(out, "stored_slices", gemm.stored_slices());
     out.line("static const void* right(const Args& args) {{ return {}; }}", out.buffer(right));
     out.line("static void* partial_sums(const Args& args) {{ return {}; }}", out.buffer(partial_sums));
     write_left_loader(out, gemm);

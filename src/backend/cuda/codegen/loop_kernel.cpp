@@ -33,8 +33,9 @@ class LoopKernelWriter {
 
     out_.open_entry(threads_);
     out_.line("const unsigned member = threadIdx.x / {} % {};", member_stride(), schedule_.team);
-    out_.line("const unsigned point = blockIdx.x * {0} + threadIdx.x / {1} % {0};", per_block,
-              schedule_.along_phases ? schedule_.team : 1);
+    out_.line(
+        "const unsigned point = in_cache_order(args.status, blockIdx.x, gridDim.x) * {0} + threadIdx.x / {1} % {0};",
+        per_block, schedule_.along_phases ? schedule_.team : 1);
     // Threads past the end repeat the last point without storing, since teams meet at barriers.
     const std::string count = out_.integer(points);
     out_.line("const bool active = point < {};", count);

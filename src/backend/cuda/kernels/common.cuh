@@ -168,6 +168,12 @@ inline void wait_for_previous_kernel() {
 #endif
 }
 
+/// Which of `count` pieces of work comes at `turn`. Steps alternate in direction, so that each starts on the end of the
+/// tensor that the one before has just left in the L2 cache.
+inline unsigned in_cache_order(const Status& status, unsigned turn, unsigned count) {
+  return status.step % 2 == 0 ? turn : count - 1 - turn;
+}
+
 /// Folds `value` over the kTeam threads that lie kStride apart in a block of kThreads. Every member gets the result.
 template <int kThreads, int kTeam, int kStride, class T, class Fold>
 T fold_team(T value, Fold fold) {

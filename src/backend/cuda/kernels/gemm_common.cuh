@@ -45,7 +45,8 @@ struct Corner {
 
 /// Columns vary fastest, so that tiles which share their rows of the left operand run together.
 template <class G>
-Corner corner_of(const typename G::Args& args, unsigned tile) {
+Corner corner_of(const typename G::Args& args, unsigned turn, unsigned tiles) {
+  const unsigned tile = in_cache_order(args.status, turn, tiles);
   const unsigned across = ceil_div(G::columns(args), G::kTileColumns);
   const unsigned strip = tile / across;
   const unsigned down = ceil_div(G::rows(args), G::kTileRows);

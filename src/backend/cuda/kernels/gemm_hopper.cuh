@@ -12,7 +12,8 @@ class HopperGemm {
   using Args = typename G::Args;
 
   static constexpr int kWarps = 4 * G::kWarpGroups;
-  static constexpr int kSlabs = G::kTileRows / G::kWarpGroups / 64;  // One wgmma covers a slab of 64 rows.
+  // One wgmma covers a slab of 64 rows. In a tile with fewer, the rest are whatever follows in memory, and are dropped.
+  static constexpr int kSlabs = ceil_div(G::kTileRows, G::kWarpGroups * 64);
   static constexpr int kGroups = G::kTileColumns / kGroupColumns;
   static constexpr int kLeftBytes = G::kTileRows * G::kRowBytes;
   static constexpr int kStageBytes = kLeftBytes + G::kTileColumns * G::kRowBytes;
@@ -34,14 +35,13 @@ class HopperGemm {
     extern __shared__ __align__(1024) char memory[];
     const HopperGemm self(args, memory);
     const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);  // Tells the compiler that branches on it are uniform.
-    const bool is_producer = threadIdx.x == kWarps * 32;
-    if (is_producer) self.prepare();
+    if (warp == kWarps && hopper::is_elected()) self.prepare();
     __syncthreads();
     if constexpr (G::kSplit > 1) hopper::cluster_arrive_relaxed();
     if (warp < kWarps) {
       self.consume(warp);
     } else {
-      if (is_producer) self.produce();
+      if (hopper::is_elected()) self.produce();
       __syncwarp();
       if constexpr (G::kSplit > 1) hopper::cluster_wait(), hopper::cluster_arrive(), hopper::cluster_wait();
     }
@@ -63,6 +63,8 @@ class HopperGemm {
   static int first_block() { return kDepthBlocks * part() / G::kSplit; }
   static int last_block() { return kDepthBlocks * (part() + 1) / G::kSplit; }
   static int first_tile() { return blockIdx.x / G::kSplit; }
+
+  Corner corner_at(int tile) const { return corner_of<G>(args_, tile, G::tiles(args_)); }
 
   void prepare() const {
     hopper::prefetch(args_.maps[0]);
@@ -96,11 +98,11 @@ class HopperGemm {
   void produce() const {
     // Constant weights start arriving while the previous kernel still runs.
     int early = G::kConstantRight ? min(G::kStages, last_block() - first_block()) : 0;
-    for (int i = 0; i < early; ++i) copy_right(i, corner_of<G>(args_, first_tile()), first_block() + i);
+    for (int i = 0; i < early; ++i) copy_right(i, corner_at(first_tile()), first_block() + i);
     wait_for_previous_kernel();
     Cursor cursor;
     for (int tile = first_tile(); tile < G::tiles(args_); tile += gridDim.x / G::kSplit) {
-      const Corner corner = corner_of<G>(args_, tile);
+      const Corner corner = corner_at(tile);
       const int3 window = G::window_of(args_, corner.row);
       for (int block = first_block(); block < last_block(); ++block, cursor.advance()) {
         if (early > 0) {
@@ -121,6 +123,8 @@ class HopperGemm {
       if (threadIdx.x % 32 == 0) emptied(stage).arrive();
     };
     int previous = 0;
+#pragma unroll
+    for (int i = 0; i < kSlabs * G::kTileColumns / 2; ++i) hopper::pin(sums[i % kSlabs][i / kSlabs] = 0);
 #pragma unroll 1
     for (int block = first_block(); block < last_block(); ++block, cursor.advance()) {
       const auto left =
@@ -132,8 +136,7 @@ class HopperGemm {
       for (int byte = 0; byte < G::kRowBytes; byte += 32) {
 #pragma unroll
         for (int slab = 0; slab < kSlabs; ++slab) {
-          G::wgmma(sums[slab], left + (slab * 64 * G::kRowBytes + byte) / 16, right + byte / 16,
-                   byte > 0 || block > first_block());
+          G::wgmma(sums[slab], left + (slab * 64 * G::kRowBytes + byte) / 16, right + byte / 16);
         }
       }
       hopper::commit_products();
@@ -158,10 +161,10 @@ class HopperGemm {
       finish_across_cluster(warp, sums);
     } else {
       for (int tile = first_tile(); tile < G::tiles(args_); tile += gridDim.x) {
-        const Corner corner = corner_of<G>(args_, tile);
+        const Corner corner = corner_at(tile);
         multiply_tile(warp, cursor, sums);
 #pragma unroll
-        for (int slab = 0; slab < kSlabs; ++slab)
+        for (int slab = 0; slab < kSlabs && row_of(warp, 0) < G::kTileRows; ++slab)
           finish_rows<G, kGroups>(args_, corner.moved(row_of(warp, slab), 0), sums[slab]);
       }
     }
@@ -171,8 +174,8 @@ class HopperGemm {
   /// theirs, and add them in a fixed order.
   void finish_across_cluster(int warp, const Sums& sums) const {
     static_assert(kSlabs == 1);
-    constexpr int kShares = kWarps * kGroups * 2;
-    const Corner corner = corner_of<G>(args_, first_tile());
+    constexpr int kShares = G::kTileRows / 16 * kGroups * 2;
+    const Corner corner = corner_at(first_tile());
     const auto letter = [&](int share, int from) {
       return inbox_ + (share / G::kSplit * G::kSplit + from) * 64 + threadIdx.x % 32;
     };
@@ -180,7 +183,7 @@ class HopperGemm {
 #pragma unroll
     for (int i = 0; i < kGroups * 2; ++i) {
       const int share = warp * kGroups * 2 + i;
-      if (corner.row + row_of(warp, 0) + i % 2 * 8 >= G::rows(args_)) continue;
+      if (share >= kShares || corner.row + row_of(warp, 0) + i % 2 * 8 >= G::rows(args_)) continue;
       const Octet octet = octet_of(sums[0], i / 2, i % 2);
       hopper::store_to_block(share % G::kSplit, shared_address(letter(share, part())), octet.at);
       hopper::store_to_block(share % G::kSplit, shared_address(letter(share, part()) + 32), octet.at + 4);

@@ -61,7 +61,8 @@ class PortableGemm {
   }
 
  private:
-  explicit PortableGemm(const Args& args) : args_(args), corner_(corner_of<G>(args, blockIdx.x / G::kSplit)) {}
+  explicit PortableGemm(const Args& args)
+      : args_(args), corner_(corner_of<G>(args, blockIdx.x / G::kSplit, gridDim.x / G::kSplit)) {}
 
   static Octet& partial_sum(const Args& args, int part, Corner at) {
     const long long line = (static_cast<long long>(part) * G::batches(args) + at.batch) * G::rows(args) + at.row;
@@ -83,7 +84,7 @@ class PortableGemm {
     for (int i = 0; i < kRightLoads; ++i) {
       const int column = min(corner_.column + item(i) / kChunks, G::padded_columns(args_) - 1);
       const int line = corner_.batch * G::padded_columns(args_) + column;
-      const int chunk = (line * G::depth_slices(args_) + slice) * kChunks + item(i) % kChunks;
+      const int chunk = (line * G::stored_slices(args_) + slice) * kChunks + item(i) % kChunks;
       right_[i] = load<Element, kChunkElements, false>(G::right(args_), chunk * kChunkElements).bits;
     }
   }
