@@ -2,6 +2,7 @@
 #include "ir/dim_bounds.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ingot {
 namespace {
@@ -59,6 +60,30 @@ std::optional<Bounds> through_remainder(const Dim& dim) {
   return add(rest.bounds(), multiply(Bounds{count, count}, Bounds{0, divisor - 1}));
 }
 
+/// Nested quotients merge, which hides the remainder in 2*floordiv(h + 3, 4) - floordiv(h + 1, 2). A multiple of the
+/// whole shows it again.
+std::optional<Bounds> through_multiple(const Dim& dim) {
+  constexpr int64_t small = 1 << 12;
+  const auto is_small = [](int64_t number) { return number >= -small && number <= small; };
+  if (dim.terms().size() > 3 || !is_small(dim.offset())) return std::nullopt;
+  int64_t factor = 1;
+  int quotients = 0;
+  for (const Term& term : dim.terms()) {
+    if (term.factors.size() != 1 || !is_small(term.coefficient)) return std::nullopt;
+    const Atom& atom = *term.factors.front();
+    if (atom.kind != Atom::Kind::floordiv) continue;
+    const int64_t divisor = atom.right.constant().value_or(0);
+    if (divisor <= 0 || !is_small(divisor) || !is_small(atom.left.offset())) return std::nullopt;
+    factor = std::lcm(factor, divisor / std::gcd(divisor, term.coefficient));
+    ++quotients;
+  }
+  if (quotients < 2 || !is_small(factor)) return std::nullopt;
+  const auto multiple = through_remainder(dim * factor);
+  if (!multiple || multiple->low == lowest || multiple->high == highest) return std::nullopt;
+  return Bounds{-combine(Atom::Kind::floordiv, -multiple->low, factor),
+                combine(Atom::Kind::floordiv, multiple->high, factor)};
+}
+
 Bounds quotient_bounds(Bounds a, Bounds b) {
   if (b.low < 0) return {lowest, highest};
   const auto divide = [](int64_t x, int64_t y) {
@@ -74,7 +99,8 @@ Bounds quotient_bounds(Bounds a, Bounds b) {
 
 Bounds Dim::bounds() const {
   const Bounds plain = term_by_term(*this);
-  const auto other = through_remainder(*this);
+  auto other = through_remainder(*this);
+  if (!other) other = through_multiple(*this);
   return other ? Bounds{std::max(plain.low, other->low), std::min(plain.high, other->high)} : plain;
 }
 

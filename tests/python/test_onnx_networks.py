@@ -100,6 +100,21 @@ def test_sizes_computed_through_fractions(device, tmp_path):
     assert_matches_onnxruntime(net.model(*outputs), feeds, tmp_path, device)
 
 
+def test_padding_computed_at_every_stride_keeps_sizes_simple(device, tmp_path):
+    """timm spells TensorFlow's SAME padding like this."""
+    net = Network(13)
+    x = net.input("image", [1, 2, "height", "width"])
+    for _ in range(4):
+        sizes = net.Cast(net.Slice(net.Shape(x), ints(2), ints(4)), to=TensorProto.FLOAT)
+        reach = net.Add(net.Mul(net.Ceil(net.Div(sizes, floats(2))), floats(2)), floats(1))
+        total = net.Cast(net.Relu(net.Sub(reach, sizes)), to=TensorProto.INT64)
+        before = net.Div(total, ints(2))
+        x = net.Pad(x, net.Concat(ints(0, 0), before, ints(0, 0), net.Sub(total, before), axis=0))
+        x = net.Conv(x, net.weights(2, 2, 3, 3), strides=[2, 2])
+    engine = assert_matches_onnxruntime(net.model(x), images((1, 2, 32, 21), (1, 2, 19, 46)), tmp_path, device)
+    assert engine.outputs[0].shape[2] == "floordiv(height + 15, 16)"
+
+
 def test_if_on_a_known_condition_takes_one_branch(device, tmp_path):
     graph, then, otherwise = Graph(), Graph(prefix="then/"), Graph(prefix="else/")
     x = graph.Relu(graph.input("image", ["batch", 1, 4]))
