@@ -8,13 +8,16 @@ namespace {
 
 constexpr auto names =
     std::to_array<std::string_view>({"bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-                                     "float16", "bfloat16", "float32", "float64"});
+                                     "float16", "bfloat16", "float32", "float64", "string", "list"});
 
 }  // namespace
 
 std::string_view name_of(DType dtype) { return names.at(static_cast<std::size_t>(dtype)); }
 
+void refuse_non_numeric(DType dtype) { fail("the op needs numbers, but is given a {}", name_of(dtype)); }
+
 std::size_t size_of(DType dtype) {
+  if (!is_numeric(dtype)) return dtype == DType::string ? sizeof(std::string_view) : 0;
   return visit_dtype(dtype, []<class T>() { return sizeof(T); });
 }
 

@@ -34,7 +34,9 @@ constexpr bool is_half_type = std::is_same_v<T, Float16> || std::is_same_v<T, BF
 template <class T>
 using ArithmeticType = std::conditional_t<is_half_type<T>, float, T>;
 
-/// Calls `visit.operator()<T>()` with the C++ type of `dtype`.
+[[noreturn]] void refuse_non_numeric(DType dtype);
+
+/// Calls `visit.operator()<T>()` with the C++ type of a numeric `dtype`.
 template <class Visit>
 constexpr decltype(auto) visit_dtype(DType dtype, Visit&& visit) {
   switch (dtype) {
@@ -50,9 +52,9 @@ constexpr decltype(auto) visit_dtype(DType dtype, Visit&& visit) {
     case DType::f16: return visit.template operator()<Float16>();
     case DType::bf16: return visit.template operator()<BFloat16>();
     case DType::f32: return visit.template operator()<float>();
-    case DType::f64: break;
+    case DType::f64: return visit.template operator()<double>();
+    default: refuse_non_numeric(dtype);
   }
-  return visit.template operator()<double>();
 }
 
 template <class T>
@@ -63,6 +65,9 @@ constexpr DType dtype_of = [] {
   }
   return dtype;
 }();
+
+template <>
+inline constexpr DType dtype_of<std::string_view> = DType::string;
 
 /// The inverse of `name_of`.
 std::optional<DType> dtype_named(std::string_view name);

@@ -202,6 +202,12 @@ Dim operator*(const Dim& a, const Dim& b) {
   return {checked_mul(a.offset(), b.offset()), std::move(terms)};
 }
 
+bool depends_on_data(const Dim& a) {
+  bool found = false;
+  a.for_each_symbol([&](const Atom& symbol) { found = found || symbol.text.starts_with('$'); });
+  return found;
+}
+
 Dim operator-(const Dim& a) { return a * -1; }
 Dim operator-(const Dim& a, const Dim& b) { return a + -b; }
 

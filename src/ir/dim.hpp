@@ -47,7 +47,8 @@ class Dim {
   explicit Dim(AtomPtr atom);
   Dim(int64_t offset, std::vector<Term> terms);
 
-  /// `name` is an identifier. Symbols with the same name are the same symbol.
+  /// Symbols with the same name are the same symbol. The name is an identifier for a size of the model's inputs, and
+  /// starts with `$` for a size that the data decides.
   static Dim symbol(std::string name, Bounds bounds = {});
 
   bool is_constant() const { return !terms_; }
@@ -110,6 +111,9 @@ Dim broadcast(const Dim& a, const Dim& b);
 /// Applies the operation of a compound atom.
 Dim combine(Atom::Kind kind, const Dim& a, const Dim& b);
 int64_t combine(Atom::Kind kind, int64_t a, int64_t b);
+
+/// Whether it has a symbol whose value is known only once part of the model has run.
+bool depends_on_data(const Dim& a);
 
 bool provably_non_negative(const Dim& a);
 bool provably_different(const Dim& a, const Dim& b);

@@ -1,5 +1,6 @@
 #include "ir/evaluate.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace ingot {
@@ -30,7 +31,16 @@ void bind_input(const std::string& name, const Shape& expected, const Ints& give
 
 }  // namespace
 
-Tensors evaluate(const Graph& graph, std::span<const Tensor> inputs, const Bindings& bindings) {
+void bind_defined(const Shape& defines, const Type& type, const Ints& shape, Bindings& bindings) {
+  for (size_t axis = 0; axis < type.rank(); ++axis) {
+    const Dim& size = type.shape[axis];
+    if (size.is_constant() || std::ranges::find(defines, size) == defines.end()) continue;
+    require(shape[axis] <= size.bounds().high, "a size of {} is past the limit of {}", shape[axis], size.bounds().high);
+    bindings[size.atom()->text] = shape[axis];
+  }
+}
+
+Tensors evaluate(const Graph& graph, std::span<const Tensor> inputs, Bindings bindings) {
   std::unordered_map<Value, size_t> uses_left;
   for (const auto& node : graph.nodes()) {
     for (const Value& input : node->inputs) ++uses_left[input];
@@ -51,7 +61,10 @@ Tensors evaluate(const Graph& graph, std::span<const Tensor> inputs, const Bindi
     if (node->op.is<Parameter>()) continue;
     Tensors results =
         located(node->source, [&] { return node->op.evaluate({take(node->inputs), node->types, bindings}); });
-    for (size_t i = 0; i < results.size(); ++i) known[node->result(i)] = std::move(results[i]);
+    for (size_t i = 0; i < results.size(); ++i) {
+      bind_defined(node->op.defines(), node->types[i], results[i].shape(), bindings);
+      known[node->result(i)] = std::move(results[i]);
+    }
   }
   return take(graph.outputs);
 }

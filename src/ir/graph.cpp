@@ -1,5 +1,6 @@
 #include "ir/graph.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace ingot {
@@ -23,11 +24,43 @@ void Graph::remove_dead_nodes() {
   std::unordered_set<const Node*> live;
   for (const Value& value : outputs) live.insert(value.node);
   for (const Value& value : parameters_) live.insert(value.node);
+  const bool has_definitions =
+      std::ranges::any_of(nodes_, [](const auto& node) { return !node->op.defines().empty(); });
+  std::unordered_set<std::string> symbols;
+  const auto is_mentioned = [&](const Dim& symbol) { return symbols.contains(symbol.text()); };
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+    const Op& op = (*node)->op;
+    if (has_effect(op) || std::ranges::any_of(op.defines(), is_mentioned)) live.insert(node->get());
     if (!live.contains(node->get())) continue;
+    if (has_definitions) for_each_symbol(op, [&](const Atom& symbol) { symbols.insert(symbol.text); });
     for (const Value& input : (*node)->inputs) live.insert(input.node);
   }
   std::erase_if(nodes_, [&](const auto& node) { return !live.contains(node.get()); });
+}
+
+std::vector<Region> regions_of(const Op& op) {
+  std::vector<Region> regions;
+  for (const Field& field : op.fields()) {
+    if (auto* const* region = std::get_if<Region*>(&field.value)) regions.push_back(**region);
+  }
+  return regions;
+}
+
+bool has_effect(const Op& op) {
+  if (op.nature() != Nature::interpreted) return op.nature() == Nature::effect;
+  return std::ranges::any_of(regions_of(op), [](const Region& region) {
+    return std::ranges::any_of(region->nodes(), [](const auto& node) { return has_effect(node->op); });
+  });
+}
+
+void for_each_symbol(const Op& op, const std::function<void(const Atom&)>& visit) {
+  for (const Field& field : op.fields()) {
+    if (auto* const* sizes = std::get_if<Shape*>(&field.value)) {
+      for (const Dim& size : **sizes) size.for_each_symbol(visit);
+    } else if (auto* const* region = std::get_if<Region*>(&field.value)) {
+      for (const auto& node : (**region)->nodes()) for_each_symbol(node->op, visit);
+    }
+  }
 }
 
 Types types_of(const Values& values) {

@@ -63,7 +63,7 @@ class Graph {
   Value add_parameter(Type type);
   /// Appends a node, typed by its shape rule, exactly as given. Builder is the way in that also folds.
   const Node& append(Op op, Values inputs, Checks& checks);
-  /// Drops the nodes that no output needs. Parameters stay.
+  /// Drops the nodes that no output or effect needs, for a value or for a size. Parameters stay.
   void remove_dead_nodes();
 
   const std::vector<std::unique_ptr<const Node>>& nodes() const { return nodes_; }
@@ -77,6 +77,12 @@ class Graph {
 };
 
 Types types_of(const Values& values);
+
+std::vector<Region> regions_of(const Op& op);
+/// Whether the op, or one in its regions, is an effect.
+bool has_effect(const Op& op);
+/// Visits each mention of a symbol in the op's fields, and in its regions.
+void for_each_symbol(const Op& op, const std::function<void(const Atom&)>& visit);
 
 /// A graph with the names that users know it by. Each unknown input size is a lone symbol.
 struct Model {

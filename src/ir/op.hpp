@@ -29,7 +29,7 @@ struct EnumField {
 /// One attribute of an op. Printing, parsing and comparing ops all derive from these.
 struct Field {
   std::string_view name;
-  std::variant<int64_t*, Ints*, Shape*, DType*, Tensor*, Region*, EnumField> value;
+  std::variant<bool*, int64_t*, double*, std::string*, Ints*, Shape*, DType*, Tensor*, Region*, EnumField> value;
 };
 using Fields = std::vector<Field>;
 using Types = std::vector<Type>;
@@ -44,11 +44,22 @@ struct Inference {
   const Type& operator[](size_t i) const;
 };
 
+/// Where the items of lists lie. On a GPU, a Tensor only describes memory that the host cannot read.
+class ItemMemory {
+ public:
+  virtual ~ItemMemory() = default;
+  virtual Tensor zeros(DType dtype, Ints shape) = 0;
+  virtual void copy(void* to, const void* from, size_t bytes) = 0;
+};
+
+ItemMemory& host_memory();
+
 /// What a reference evaluation sees.
 struct Evaluation {
   std::span<const Tensor> inputs;
   std::span<const Type> results;
   const Bindings& bindings;
+  ItemMemory* item_memory = &host_memory();
 
   const Tensor& operator[](size_t i) const { return inputs[i]; }
   Ints result_shape() const { return evaluate(results.front().shape, bindings); }
@@ -56,8 +67,19 @@ struct Evaluation {
   Tensor blank_result() const { return {results.front().dtype, result_shape()}; }
 };
 
+enum class Nature : std::uint8_t {
+  kernel,       ///< Backends compile it. Its evaluation is only the reference, unless it is given strings.
+  interpreted,  ///< Engines run its evaluation, on the host and between kernels: strings, tables, lists, control flow.
+  effect,       ///< The same, but it is never folded or removed, and keeps its order among its kind.
+};
+
 /// An op is a plain struct with its attributes, shape rule and reference evaluation.
-/// `infer` returns a Type or Types, and `evaluate` a Tensor or Tensors.
+/// `infer` returns a Type or Types, and `evaluate` a Tensor or Tensors. Strings in a result may point into the inputs.
+///
+/// An op whose results have sizes that the data decides lists new symbols in a Shape field called "defines". Each is
+/// alone on some axis of a result, and takes its value from there. Such an op cannot use `result_shape`.
+///
+/// An op may declare `static constexpr Nature nature`.
 template <class T>
 concept OpDefinition = requires(T op, const Inference& inference, const Evaluation& evaluation) {
   { T::name } -> std::convertible_to<std::string_view>;
@@ -75,7 +97,10 @@ class Op {
 
   std::string_view name() const { return *name_; }
   Types infer(const Inference& inference) const { return self_->infer(inference); }
-  Tensors evaluate(const Evaluation& evaluation) const { return self_->evaluate(evaluation); }
+  Tensors evaluate(const Evaluation& evaluation) const;
+  Nature nature() const { return self_->nature(); }
+  /// The symbols that take their values from its results.
+  Shape defines() const;
 
   /// For reading. To change a field, use `edited`.
   Fields fields() const { return self_->fields(); }
@@ -97,6 +122,7 @@ class Op {
     virtual Types infer(const Inference&) const = 0;
     virtual Tensors evaluate(const Evaluation&) const = 0;
     virtual Fields fields() = 0;
+    virtual Nature nature() const = 0;
     virtual std::shared_ptr<Erased> clone() const = 0;
   };
 
@@ -106,6 +132,10 @@ class Op {
     Types infer(const Inference& inference) const override { return {definition.infer(inference)}; }
     Tensors evaluate(const Evaluation& evaluation) const override { return {definition.evaluate(evaluation)}; }
     Fields fields() override { return definition.fields(); }
+    Nature nature() const override {
+      if constexpr (requires { T::nature; }) return T::nature;
+      return Nature::kernel;
+    }
     std::shared_ptr<Erased> clone() const override { return std::make_shared<Holder>(definition); }
     T definition;
   };

@@ -41,7 +41,17 @@ template <class T> T sqrt(T a) { return ::sqrt(a); }
 template <class T> T rsqrt(T a) { return T(1) / ::sqrt(a); }
 template <class T> T sin(T a) { return ::sin(a); }
 template <class T> T cos(T a) { return ::cos(a); }
+template <class T> T tan(T a) { return ::tan(a); }
+template <class T> T asin(T a) { return ::asin(a); }
+template <class T> T acos(T a) { return ::acos(a); }
+template <class T> T atan(T a) { return ::atan(a); }
+template <class T> T sinh(T a) { return ::sinh(a); }
+template <class T> T cosh(T a) { return ::cosh(a); }
 template <class T> T tanh(T a) { return ::tanh(a); }
+template <class T> T asinh(T a) { return ::asinh(a); }
+template <class T> T acosh(T a) { return ::acosh(a); }
+template <class T> T atanh(T a) { return ::atanh(a); }
+template <class T> T lgamma(T a) { return ::lgamma(a); }
 template <class T> T erf(T a) { return ::erf(a); }
 template <class T> T erfc(T a) { return ::erfc(a); }
 template <class T> T sigmoid(T a) { return T(1) / (T(1) + ::exp(-a)); }
@@ -53,6 +63,14 @@ template <class T> bool logical_not(T a) { return !a; }
 template <class T> T add(T a, T b) { return a + b; }
 template <class T> T sub(T a, T b) { return a - b; }
 template <class T> T mul(T a, T b) { return a * b; }
+template <class T> T atan2(T a, T b) { return ::atan2(a, b); }
+template <class T> T bit_and(T a, T b) { return a & b; }
+template <class T> T bit_or(T a, T b) { return a | b; }
+template <class T> T bit_xor(T a, T b) { return a ^ b; }
+// A shift is held within the type's width.
+template <class T> int held_shift(T b) { return b < 0 ? 0 : b < T(8 * sizeof(T)) ? int(b) : 8 * sizeof(T) - 1; }
+template <class T> T shift_left(T a, T b) { return a << held_shift(b); }
+template <class T> T shift_right(T a, T b) { return a >> held_shift(b); }
 template <class T> bool equal(T a, T b) { return a == b; }
 template <class T> bool less(T a, T b) { return a < b; }
 template <class T> bool less_equal(T a, T b) { return a <= b; }

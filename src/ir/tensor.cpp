@@ -33,12 +33,43 @@ Tensor::Tensor(DType dtype, Ints shape, std::string_view bytes, std::shared_ptr<
     : dtype_(dtype), shape_(std::move(shape)), size_(checked_size(shape_)) {
   const int64_t needed = (Dim(size_) * static_cast<int64_t>(size_of(dtype))).value();
   require(std::ssize(bytes) == needed, "a tensor of {} needs {} bytes but has {}", type(), needed, bytes.size());
-  if (!bytes.empty() && reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(dtype) == 0) {
+  if (!bytes.empty() &&
+      reinterpret_cast<std::uintptr_t>(bytes.data()) % std::min(size_of(dtype), alignof(void*)) == 0) {
     data_ = {std::const_pointer_cast<void>(std::move(owner)), const_cast<char*>(bytes.data())};
     return;
   }
   *this = Tensor(dtype, shape_);
   std::ranges::copy(bytes, data<char>());
+}
+
+Tensor Tensor::of_strings(Ints shape, std::span<const std::string> strings) {
+  const auto joined = std::make_shared<const std::string>(format("{}", fmt::join(strings, "")));
+  std::vector<std::string_view> views;
+  views.reserve(strings.size());
+  const char* next = joined->data();
+  for (const std::string& text : strings) next += views.emplace_back(next, text.size()).size();
+  Tensor tensor = of(std::move(shape), views);
+  tensor.retain(joined);
+  return tensor;
+}
+
+Tensor Tensor::of_list(std::vector<Tensor> items) {
+  Tensor list;
+  list.dtype_ = DType::list;
+  list.shape_ = {};
+  list.size_ = 1;
+  list.data_ = std::make_shared<std::vector<Tensor>>(std::move(items));
+  return list;
+}
+
+void Tensor::retain(std::shared_ptr<const void> owner) {
+  data_ = {std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<const void>>>(data_, std::move(owner)),
+           data_.get()};
+}
+
+std::vector<Tensor> Tensor::take_items() const {
+  if (data_.use_count() > 1) return items();
+  return std::move(*static_cast<std::vector<Tensor>*>(data_.get()));
 }
 
 Tensor Tensor::reshaped(Ints shape) const {
@@ -80,7 +111,8 @@ void copy_strided(const Ints& shape, const Tensor& from, const Strided& source, 
   const int64_t from_step = inner > 0 ? source.strides[inner - 1] : 0;
   const int64_t to_step = inner > 0 ? target.strides[inner - 1] : 0;
   const auto width = static_cast<int64_t>(size_of(from.dtype()));
-  const auto copy = visit_dtype(from.dtype(), []<class T>() { return &copy_row<T>; });
+  const auto copy = from.dtype() == DType::string ? &copy_row<std::string_view>
+                                                  : visit_dtype(from.dtype(), []<class T>() { return &copy_row<T>; });
   for_each_index(Ints(shape.begin(), shape.begin() + std::max<int64_t>(static_cast<int64_t>(inner) - 1, 0)),
                  [&](const Ints& i) {
                    copy(count, from.data() + (source.start + offset_of(i, source.strides)) * width, from_step,

@@ -26,6 +26,10 @@ class Tensor {
     return tensor;
   }
 
+  /// Copies the strings' bytes.
+  static Tensor of_strings(Ints shape, std::span<const std::string> strings);
+  static Tensor of_list(std::vector<Tensor> items);
+
   DType dtype() const { return dtype_; }
   const Ints& shape() const { return shape_; }
   Type type() const { return {dtype_, to_shape(shape_)}; }
@@ -40,6 +44,17 @@ class Tensor {
   T* data() {
     return static_cast<T*>(data_.get());
   }
+
+  std::span<const std::string_view> strings() const { return {data<std::string_view>(), static_cast<size_t>(size_)}; }
+  /// Keeps `owner` alive for as long as the elements are, since strings point into it.
+  void retain(std::shared_ptr<const void> owner);
+  /// What keeps the elements alive.
+  std::shared_ptr<const void> owner() const { return data_; }
+
+  /// Of a list. An item that was never set is a default Tensor, which has no data.
+  const std::vector<Tensor>& items() const { return *data<std::vector<Tensor>>(); }
+  /// The same, moved out if no other tensor shares them, so that a loop can fill a list in linear time.
+  std::vector<Tensor> take_items() const;
 
   /// The same elements under another shape.
   Tensor reshaped(Ints shape) const;

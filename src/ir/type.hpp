@@ -24,6 +24,8 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
+inline bool have_same_kind(const Type& a, const Type& b) { return a.dtype == b.dtype && a.rank() == b.rank(); }
+
 Dim element_count(std::span<const Dim> shape);
 int64_t element_count(std::span<const int64_t> sizes);
 bool is_static(const Shape& shape);

@@ -27,13 +27,36 @@ Ints normalized_axes(Ints axes, size_t rank) {
 }
 
 Values Builder::emit_all(const Op& op, const Values& inputs) {
-  if (!op.is<Constant>()) {
-    const Types types = op.infer({types_of(inputs), checks});
-    if (const auto folded = types.size() == 1 ? fold(*this, op, inputs, types.front()) : std::nullopt) return {*folded};
+  if (op.is<Constant>()) return {root_->append(op, {}, checks).result()};
+  const Types types = op.infer({types_of(inputs), checks});
+  append_local_checks();
+  if (op.nature() != Nature::kernel) {
+    if (auto results = evaluate_now(op, inputs, types)) return std::move(*results);
+  } else if (const auto folded = types.size() == 1 ? fold(*this, op, inputs, types.front()) : std::nullopt) {
+    return {*folded};
   }
-  const Node& node = graph_->append(op, inputs, checks);
+  Checks repeated{.source = checks.source, .pending = {}};
+  const Node& node = graph_->append(op, inputs, repeated);
   Values results;
   for (size_t i = 0; i < node.types.size(); ++i) results.push_back(node.result(i));
+  return results;
+}
+
+/// This is how a table's initializer, or any other work on constant strings, runs at build time.
+std::optional<Values> Builder::evaluate_now(const Op& op, const Values& inputs, const Types& types) {
+  const Shape defines = op.defines();
+  bool is_closed =
+      op.nature() == Nature::interpreted && regions_of(op).empty() && (defines.empty() || role_ == Role::importer);
+  for_each_symbol(op, [&](const Atom& symbol) {
+    is_closed = is_closed && std::ranges::count(defines, symbol.text, &Dim::text) > 0;
+  });
+  if (!is_closed || !std::ranges::all_of(inputs, constant_of) ||
+      std::ranges::count(types, DType::list, &Type::dtype) > 0)
+    return std::nullopt;
+  Tensors tensors;
+  for (const Value& input : inputs) tensors.push_back(*constant_of(input));
+  Values results;
+  for (Tensor& result : op.evaluate({tensors, types, {}})) results.push_back(constant(std::move(result)));
   return results;
 }
 
@@ -52,13 +75,13 @@ Value Builder::iota(DType dtype, Shape shape, int64_t axis) {
 
 Value Builder::range(Value start, Value stop, Value step) {
   const auto stride = scalar_of(step);
-  require(stride && *stride != 0, "the step of a range must be a constant other than 0");
+  require(stride != 0.0, "the step of a range cannot be 0");
   Dim count;
-  if (is_float(start.dtype()) && scalar_of(start) && scalar_of(stop)) {
-    count = required_ints(apply(Fn::ceil, {div(sub(stop, start), step)}), "the range").at(0);
+  if (!stride || (is_float(start.dtype()) && !(contents_of(start) && contents_of(stop) && contents_of(step)))) {
+    const auto real = [&](Value x) { return is_float(x.dtype()) ? x : cast(x, DType::f64); };
+    count = count_of(cast(max(apply(Fn::ceil, {div(real(sub(stop, start)), real(step))}), 0), DType::i64));
   } else {
-    require(*stride == std::trunc(*stride), "a range whose ends depend on shapes needs a whole step, not {}", *stride);
-    const Shape length = required_contents(sub(stop, start), "the length of the range");
+    const Shape length = sizes_of(cast(sub(stop, start), DType::i64));
     require(length.size() == 1, "the ends of a range must be scalars");
     count = ceil_div(*stride > 0 ? length.front() : -length.front(), static_cast<int64_t>(std::abs(*stride)));
   }
@@ -87,6 +110,14 @@ Value Builder::apply(Fn fn, const std::vector<Operand>& operands) {
   const auto typed = std::find_if(operands.rbegin(), operands.rend(), [](const Operand& x) { return bool(x.value); });
   Values values;
   for (const Operand& x : operands) values.push_back(x.value ? x.value : scalar(x.number, typed->value.dtype()));
+  if (fn == Fn::select && values.back().dtype() == DType::string) {
+    // Kernels compute which string goes where, and the host picks them.
+    const auto flat = [&](Value x) { return reshape(x, {element_count(x.shape())}); };
+    const auto places = [&](Value x) { return reshape(iota(DType::i64, flat(x).shape()), x.shape()); };
+    const Value first_count = size_value(element_count(values[1].shape()), DType::i64);
+    return gather(concat({flat(values[1]), flat(values[2])}, 0),
+                  select(values[0], places(values[1]), add(places(values[2]), first_count)), 0);
+  }
   return emit(Map{fn}, aligned(std::move(values), 0));
 }
 

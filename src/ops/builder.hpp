@@ -23,6 +23,9 @@ struct AxisRange {
   int64_t step = 1;
 };
 
+/// Tensors up to this many elements may carry symbolic contents.
+constexpr int64_t max_symbolic_elements = 64;
+
 enum class PadMode : std::uint8_t { reflect, symmetric, edge, wrap };
 
 /// Adds nodes to a graph. NumPy broadcasting and negative axes live here, once, for both importers and all passes.
@@ -30,10 +33,26 @@ enum class PadMode : std::uint8_t { reflect, symmetric, edge, wrap };
 /// Windows, activations, norms and resizing are free functions over a Builder, in the headers beside this one.
 class Builder {
  public:
-  explicit Builder(Graph& graph) : graph_(&graph) {}
+  /// A pass rebuilds a graph whose checks are in place and whose symbols must all stay defined.
+  enum class Role : std::uint8_t { importer, pass };
+  explicit Builder(Graph& graph, Role role = Role::importer) : root_(&graph), graph_(&graph), role_(role) {}
 
   /// What must hold at run time, and the source given to new nodes.
   Checks checks;
+  /// The checks on the model's input shapes. Those in regions, or on sizes that the data decides, have become nodes.
+  std::vector<Check> finish_checks();
+
+  /// A new symbol for an op's "defines".
+  Dim fresh_size(int64_t limit = max_extent) { return Dim::symbol(format("${}", fresh_count_++), {0, limit}); }
+  /// The elements of a small integer tensor as sizes. What shapes do not decide is read while the model runs, for which
+  /// a GPU engine must wait.
+  Shape sizes_of(Value x);
+  /// The same for one number that cannot be negative.
+  Dim count_of(Value x);
+
+  /// Runs `fill` with new nodes going to `region`. They may read values from outside; control_flow.hpp closes over
+  /// those. Constants always go to the outermost graph, so they outlive any region.
+  void inside(Graph& region, const std::function<void()>& fill);
 
   Value parameter(Type type) { return graph_->add_parameter(std::move(type)); }
   /// Adds an op, or what it folds to.
@@ -48,10 +67,11 @@ class Builder {
   Value size_value(const Dim& size, DType dtype) { return symbolic(dtype, {}, {size}); }
   Value shape_of(Value x, DType dtype) { return symbolic(dtype, {std::ssize(x.shape())}, x.shape()); }
   Value iota(DType dtype, Shape shape, int64_t axis = 0);
-  /// start, start + step, ... up to but not including stop. All three are scalars that shapes or constants decide.
+  /// start, start + step, ... up to but not including stop. All three are scalars.
   Value range(Value start, Value stop, Value step);
 
-  // Elementwise
+  // Elementwise. Of these, strings take only `select`.
+
   Value apply(Fn fn, const std::vector<Operand>& operands);
   Value cast(Value x, DType to);
   Value add(Operand a, Operand b) { return apply(Fn::add, {a, b}); }
@@ -112,7 +132,17 @@ class Builder {
   Values aligned(Values values, size_t own_axes);
   Value crop(Value x, Shape& before, Shape& after);
 
+  Value read_sizes(Value x, bool may_be_negative);
+  Value with_known_contents(Value x);
+  void append_local_checks();
+  std::optional<Values> evaluate_now(const Op& op, const Values& inputs, const Types& types);
+
+  Graph* root_;
   Graph* graph_;
+  Role role_;
+  size_t fresh_count_ = 0;
+  size_t global_checks_ = 0;  ///< How many of the pending checks are known to stay there.
+  std::map<Value, Value> sizes_read_;
 };
 
 /// `axis` as a number in [0, rank); a negative one counts from the back.

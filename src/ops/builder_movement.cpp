@@ -170,7 +170,9 @@ Value Builder::crop(Value x, Shape& before, Shape& after) {
 Value Builder::pad(Value x, Shape before, Shape after, Operand fill) {
   x = crop(x, before, after);
   if (before == Shape(x.rank(), 0) && before == after) return x;
-  const Value filler = fill.value ? reshape(fill.value, {}) : scalar(fill.number, x.dtype());
+  const Value filler = fill.value                   ? reshape(fill.value, {})
+                       : x.dtype() == DType::string ? constant(Tensor(DType::string, {}))
+                                                    : scalar(fill.number, x.dtype());
   return emit(Pad{std::move(before), std::move(after)}, {x, filler});
 }
 

@@ -18,7 +18,10 @@ struct Cast {
   static constexpr std::string_view name = "cast";
   DType to = DType::f32;
   Fields fields() { return {{"to", &to}}; }
-  Type infer(const Inference& in) const { return {to, in[0].shape}; }
+  Type infer(const Inference& in) const {
+    require(is_numeric(in[0].dtype) && is_numeric(to), "{} cannot be cast to {}", in[0].dtype, to);
+    return {to, in[0].shape};
+  }
   Tensor evaluate(const Evaluation& in) const { return in[0].cast(to); }
 };
 

@@ -11,8 +11,6 @@
 namespace ingot {
 namespace {
 
-/// Tensors up to this many elements may carry symbolic contents.
-constexpr int64_t max_symbolic_elements = 64;
 /// Folding may always make a tensor this large. Beyond it, a result must not outgrow its inputs.
 constexpr int64_t max_grown_elements = int64_t{1} << 20;
 
@@ -109,7 +107,7 @@ std::optional<Shape> map_contents(Fn fn, const Values& inputs, const std::vector
 
 std::optional<Shape> fold_contents(const Op& op, const Values& inputs, const Type& result) {
   // Narrow types would wrap or round where a Dim does not.
-  if (result.dtype != DType::boolean && size_of(result.dtype) < 4) return std::nullopt;
+  if (!is_numeric(result.dtype) || (result.dtype != DType::boolean && size_of(result.dtype) < 4)) return std::nullopt;
   if (inputs.empty() || element_count(result.shape).value() > max_symbolic_elements) return std::nullopt;
   std::vector<Shape> contents;
   for (const Value& input : inputs) {
@@ -157,13 +155,15 @@ const Tensor* constant_of(Value x) {
 
 std::optional<double> scalar_of(Value x) {
   const Tensor* tensor = constant_of(x);
-  return tensor && tensor->size() == 1 ? std::optional(tensor->to_vector<double>().front()) : std::nullopt;
+  return tensor && tensor->size() == 1 && is_numeric(tensor->dtype())
+             ? std::optional(tensor->to_vector<double>().front())
+             : std::nullopt;
 }
 
 std::optional<Shape> contents_of(Value x) {
   if (const auto* symbolic = x.made_by<Symbolic>()) return symbolic->elements;
   const Tensor* tensor = constant_of(x);
-  if (!tensor || tensor->size() > max_symbolic_elements) return std::nullopt;
+  if (!tensor || tensor->size() > max_symbolic_elements || !is_numeric(tensor->dtype())) return std::nullopt;
   const auto is_whole = [](double number) { return std::abs(number) <= max_extent && number == std::trunc(number); };
   if (is_float(tensor->dtype()) && !std::ranges::all_of(tensor->to_vector<double>(), is_whole)) return std::nullopt;
   return to_shape(tensor->to_vector<int64_t>());

@@ -3,27 +3,26 @@
 #include <charconv>
 #include <map>
 
-#include "ops/elementwise.hpp"
-#include "ops/matmul.hpp"
-#include "ops/movement.hpp"
-#include "ops/reduction.hpp"
-#include "ops/regions.hpp"
-#include "ops/sources.hpp"
+#include "ops/registry.hpp"
 #include "ops/text.hpp"
-#include "ops/window.hpp"
 
 namespace ingot {
 namespace {
 
 constexpr int max_nesting = 256;
 
-Op blank_op(std::string_view name) {
-  static const std::vector<Op> all = {Parameter{}, Constant{},  Symbolic{}, Iota{},   Map{}, Cast{},   Reshape{},
-                                      Transpose{}, Broadcast{}, Slice{},    Concat{}, Pad{}, Gather{}, Reduce{},
-                                      Softmax{},   Conv{},      Pool{},     MatMul{}, If{},  While{},  Fused{}};
-  const auto found = std::ranges::find(all, name, &Op::name);
-  require(found != all.end(), "there is no op '{}'", name);
-  return *found;
+Tensor unpacked_strings(const Ints& shape, const Tensor& packed) {
+  std::vector<std::string_view> strings;
+  for (std::string_view rest = packed.bytes(); !rest.empty();) {
+    size_t length = 0;
+    rest = {std::from_chars(rest.begin(), rest.end(), length).ptr, rest.end()};
+    require(rest.starts_with(':') && length < rest.size(), "a weight does not hold strings");
+    strings.push_back(rest.substr(1, length));
+    rest.remove_prefix(length + 1);
+  }
+  Tensor tensor = Tensor::of(shape, strings);
+  tensor.retain(packed.owner());
+  return tensor;
 }
 
 /// The tokens of the text. Each call skips the spaces and comments before its token.
@@ -52,7 +51,8 @@ class Scanner {
 
   std::string_view word() {
     peek();
-    const auto* end = std::ranges::find_if_not(rest_, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    const auto* end =
+        std::ranges::find_if_not(rest_, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$'; });
     const std::string_view word(rest_.begin(), end);
     require(!word.empty(), "expected a name");
     rest_.remove_prefix(word.size());
@@ -113,7 +113,8 @@ class Parser {
     while (in_.accept("symbol")) {
       const std::string name(in_.word());
       const Ints bounds = in_.numbers<int64_t>();
-      require(bounds.size() == 2 && std::isalpha(name.front()) != 0, "a symbol needs a name and [low, high]");
+      require(bounds.size() == 2 && (std::isalpha(name.front()) != 0 || name.front() == '$'),
+              "a symbol needs a name and [low, high]");
       symbols_.emplace(name, Dim::symbol(name, {bounds[0], bounds[1]}));
     }
     Model model;
@@ -178,6 +179,9 @@ class Parser {
     }
   }
 
+  void read(bool* flag) { *flag = in_.number<int>() != 0; }
+  void read(double* number) { *number = in_.number<double>(); }
+  void read(std::string* text) { *text = in_.quoted(); }
   void read(int64_t* number) { *number = in_.number<int64_t>(); }
   void read(Ints* numbers) { *numbers = in_.numbers<int64_t>(); }
   void read(Shape* sizes) { *sizes = shape(); }
@@ -200,11 +204,16 @@ class Parser {
   void read(Tensor* tensor) {
     DType dtype{};
     read(&dtype);
+    require(dtype != DType::list, "a list cannot be a constant");
     const Ints sizes = in_.numbers<int64_t>();
     if (in_.accept("#")) {
       const auto place = in_.number<size_t>();
       require(place < weights_.size(), "there is no weight #{}", place);
-      *tensor = Tensor(dtype, sizes, weights_[place].bytes(), std::make_shared<Tensor>(weights_[place]));
+      const Tensor& weight = weights_[place];
+      *tensor = dtype == DType::string ? unpacked_strings(sizes, weight)
+                                       : Tensor(dtype, sizes, weight.bytes(), weight.owner());
+    } else if (dtype == DType::string) {
+      *tensor = Tensor::of_strings(sizes, in_.list([this] { return in_.quoted(); }));
     } else if (dtype == DType::f64) {
       *tensor = Tensor::of(sizes, in_.numbers<double>());
     } else {

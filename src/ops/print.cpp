@@ -25,9 +25,18 @@ std::string quoted_list(const std::vector<std::string>& texts) {
 }
 
 std::string elements_of(const Tensor& tensor) {
+  if (tensor.dtype() == DType::string) return quoted_list({tensor.strings().begin(), tensor.strings().end()});
   if (tensor.dtype() == DType::f64) return format("{}", tensor.to_vector<double>());
   if (is_float(tensor.dtype())) return format("{}", tensor.to_vector<float>());
   return format("{}", tensor.to_vector<int64_t>());
+}
+
+/// Bytes: each string after its length in decimal and a colon.
+Tensor packed_strings(const Tensor& tensor) {
+  const auto packed = std::make_shared<std::string>();
+  for (const std::string_view text : tensor.strings())
+    fmt::format_to(std::back_inserter(*packed), "{}:{}", text.size(), text);
+  return {DType::u8, {std::ssize(*packed)}, *packed, packed};
 }
 
 class Printer {
@@ -52,7 +61,7 @@ class Printer {
       }
       text += format("{}  {} = {}({}){}", outer, list(results), node->op.name(), list(node->inputs), fields(node->op));
       text += source(node->source);
-      if (!node->inputs.empty()) text += format("  // {}", fmt::join(node->types, ", "));
+      if (!node->inputs.empty() && !results.empty()) text += format("  // {}", fmt::join(node->types, ", "));
       text += '\n';
     }
     --depth_;
@@ -80,6 +89,9 @@ class Printer {
   std::map<std::string, Bounds> symbols;  ///< Those printed so far.
 
  private:
+  static std::string field(const bool* flag) { return *flag ? "1" : "0"; }
+  static std::string field(const double* number) { return format("{}", *number); }
+  static std::string field(const std::string* text) { return quoted(*text); }
   static std::string field(const int64_t* number) { return format("{}", *number); }
   static std::string field(const Ints* numbers) { return format("{}", *numbers); }
   static std::string field(const DType* dtype) { return format("{}", *dtype); }
@@ -101,7 +113,7 @@ std::string print_model(const Model& model, Tensors& weights) {
   std::map<std::pair<const void*, size_t>, size_t> places;
   const auto name_large = [&](const Tensor& tensor) {
     const auto [found, is_new] = places.try_emplace({tensor.data(), tensor.bytes().size()}, weights.size());
-    if (is_new) weights.push_back(tensor);
+    if (is_new) weights.push_back(tensor.dtype() == DType::string ? packed_strings(tensor) : tensor);
     return format("#{}", found->second);
   };
   Printer printer(name_large, true);

@@ -5,22 +5,28 @@
 
 namespace ingot {
 
-/// Input 0, a scalar boolean, picks the region that gets the other inputs. Both regions give the same types.
+/// Input 0, a scalar boolean, picks the region that gets the other inputs. Their results have the same element types
+/// and ranks, and each size in which they differ takes the next of `defines`.
 struct If {
   static constexpr std::string_view name = "if";
+  static constexpr Nature nature = Nature::interpreted;
   Region then_region;
   Region else_region;
-  Fields fields() { return {{"then", &then_region}, {"else", &else_region}}; }
+  Shape defines = {};
+  Fields fields() { return {{"then", &then_region}, {"else", &else_region}, {"defines", &defines}}; }
   Types infer(const Inference& in) const;
   Tensors evaluate(const Evaluation& in) const;
 };
 
-/// Passes its inputs through `body` for as long as `condition` of them is true. Their types do not change.
+/// Passes its leading inputs, the state, through `body` for as long as `condition` is true. Both regions also get the
+/// other inputs, unchanged. A size of the state that changes is one of `defines` in the regions and in the results.
 struct While {
   static constexpr std::string_view name = "while";
+  static constexpr Nature nature = Nature::interpreted;
   Region condition;
   Region body;
-  Fields fields() { return {{"condition", &condition}, {"body", &body}}; }
+  Shape defines = {};
+  Fields fields() { return {{"condition", &condition}, {"body", &body}, {"defines", &defines}}; }
   Types infer(const Inference& in) const;
   Tensors evaluate(const Evaluation& in) const;
 };

@@ -1,7 +1,5 @@
 #include "passes/rewrite.hpp"
 
-#include <algorithm>
-
 #include "ops/text.hpp"
 
 namespace ingot {
@@ -59,7 +57,7 @@ class Sweep {
   std::span<const Rule> rules_;
   bool& changed_;
   Graph graph_;
-  Builder b_{graph_};
+  Builder b_{graph_, Builder::Role::pass};
   std::unordered_map<Value, size_t> use_counts_;
   std::unordered_map<std::string, Values> made_;
 };
@@ -79,8 +77,7 @@ void ValueMap::copy(const Node& old, Values inputs, Graph& graph) {
 }
 
 Op with_regions(const Op& op, const std::function<Graph(const Graph&)>& pass) {
-  if (std::ranges::none_of(op.fields(), [](const Field& f) { return std::holds_alternative<Region*>(f.value); }))
-    return op;
+  if (regions_of(op).empty()) return op;
   return op.edited([&](const Fields& fields) {
     for (const Field& field : fields) {
       if (auto* const* region = std::get_if<Region*>(&field.value))

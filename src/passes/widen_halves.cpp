@@ -6,7 +6,7 @@ namespace {
 
 Graph widen(const Graph& old, bool keeps_signature) {
   Graph graph;
-  Builder b(graph);
+  Builder b(graph, Builder::Role::pass);
   ValueMap mapped;
   for (const auto& node : old.nodes()) {
     b.checks = {.source = node->source, .pending = {}};
@@ -14,6 +14,11 @@ Graph widen(const Graph& old, bool keeps_signature) {
     if (const auto* parameter = node->op.as<Parameter>()) {
       const auto& [dtype, shape] = parameter->type;
       results = {b.parameter({keeps_signature ? dtype : arithmetic_dtype(dtype), shape})};
+    } else if (node->op.nature() != Nature::kernel && regions_of(node->op).empty()) {
+      // Lists, state and the host's ops name their types in fields, so they get the model's own.
+      Values inputs = mapped(node->inputs);
+      for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = b.cast(inputs[i], node->inputs[i].dtype());
+      results = b.emit_all(node->op, inputs);
     } else {
       results =
           b.emit_all(with_regions(node->op, [](const Graph& g) { return widen(g, false); }), mapped(node->inputs));

@@ -20,7 +20,7 @@ constexpr float smallest_precise_half = 1.0F / 4096;
 /// A loop's threads run along the channels, so the filters of a depthwise convolution are stored channels-last.
 Graph with_filters_channels_last(const Graph& old) {
   Graph graph;
-  Builder b(graph);
+  Builder b(graph, Builder::Role::pass);
   ValueMap mapped;
   for (const auto& node : old.nodes()) {
     b.checks = {.source = node->source, .pending = {}};

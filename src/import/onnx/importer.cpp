@@ -76,7 +76,7 @@ class ModelImporter {
     for (size_t i = 0; i < inputs.size(); ++i) scope.bind(inputs[i], b.parameter(types[i]));
     result.graph.outputs = scope.import(pruned, outputs);
     result.graph.remove_dead_nodes();
-    result.checks = std::move(b.checks.pending);
+    result.checks = b.finish_checks();
     return result;
   }
 

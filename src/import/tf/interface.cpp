@@ -59,7 +59,7 @@ Model translate_with_ranks(const Source& source, const Interface& interface) {
     const std::string& name = model.output_names.emplace_back(interface.outputs[i].name);
     model.graph.outputs.push_back(located(format("output '{}'", name), [&] { return t.tensor(results[i]); }));
   }
-  model.checks = std::move(t.b.checks.pending);
+  model.checks = t.b.finish_checks();
   model.graph.remove_dead_nodes();
   return model;
 }

@@ -31,7 +31,7 @@ graph {
     %0 = parameter() dtype=float32 shape=[n]
     %1 = map(%0, %0) fn=add  // float32[n]
     return(%1)
-  } @"node 'loop'"  // float32[n]
+  } defines=[] @"node 'loop'"  // float32[n]
   %3 = if(%1, %2) then={
     %0 = parameter() dtype=float32 shape=[n]
     %1 = map(%0) fn=neg  // float32[n]
@@ -39,7 +39,7 @@ graph {
   } else={
     %0 = parameter() dtype=float32 shape=[n]
     return(%0)
-  }  // float32[n]
+  } defines=[]  // float32[n]
   return(%3)
 }
 )";

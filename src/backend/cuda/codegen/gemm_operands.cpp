@@ -13,7 +13,7 @@ namespace {
 /// The part of the body that makes `operand`, with `finish` applied to it. The parameters stay the same.
 Graph operand_graph(const Graph& body, Value operand, const std::function<Value(Builder&, Value)>& finish) {
   Graph graph;
-  Builder b(graph);
+  Builder b(graph, Builder::Role::pass);
   ValueMap mapped;
   for (const auto& node : body.nodes()) mapped.copy(*node, mapped(node->inputs), graph);
   graph.outputs = {finish(b, mapped[operand])};

@@ -1,0 +1,43 @@
+#include "ops/registry.hpp"
+
+#include <algorithm>
+
+#include "ops/effects.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/lists.hpp"
+#include "ops/matmul.hpp"
+#include "ops/movement.hpp"
+#include "ops/reduction.hpp"
+#include "ops/regions.hpp"
+#include "ops/sources.hpp"
+#include "ops/window.hpp"
+
+namespace ingot {
+namespace {
+
+template <OpDefinition... Definitions>
+void add(std::vector<Op>& ops) {
+  (ops.emplace_back(Definitions{}), ...);
+}
+
+std::vector<Op> every_op() {
+  std::vector<Op> ops;
+  add<Parameter, Constant, Symbolic, Iota, Map, Cast>(ops);
+  add<Reshape, Transpose, Broadcast, Slice, Concat, Pad, Gather>(ops);
+  add<Reduce, Softmax, Conv, Pool, MatMul>(ops);
+  add<If, While, Fused>(ops);
+  add<ReadSize, Require, Assert, After, ReadState, WriteState, Seed>(ops);
+  add<EmptyList, ResizeList, SetItem, GetItem, ListLength, JoinList>(ops);
+  return ops;
+}
+
+}  // namespace
+
+Op blank_op(std::string_view name) {
+  static const std::vector<Op> all = every_op();
+  const auto found = std::ranges::find(all, name, &Op::name);
+  require(found != all.end(), "there is no op '{}'", name);
+  return *found;
+}
+
+}  // namespace ingot
