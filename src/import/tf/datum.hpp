@@ -9,11 +9,6 @@
 
 namespace ingot::tf {
 
-/// A constant of strings, still encoded.
-struct Strings {
-  std::string_view tensor_proto;
-};
-
 /// A handle or a reference, known by the node that made it.
 struct Variable {
   const NodeDef* node;
@@ -21,7 +16,7 @@ struct Variable {
 
 /// A tensor in the checkpoint, not read yet.
 struct Saved {
-  std::string_view key;
+  std::string key;
 };
 
 /// The output of a Switch that is not taken, and everything that follows from it.
@@ -32,7 +27,7 @@ struct Failed {
   size_t id;
 };
 
-using Datum = std::variant<Value, Strings, Variable, Saved, Untaken, Failed>;
+using Datum = std::variant<Value, Variable, Saved, Untaken, Failed>;
 using Data = std::vector<Datum>;
 
 /// Records why nodes failed, so that translation goes on and reports all that the model lacks at once.

@@ -43,6 +43,17 @@ int64_t TfNode::constant_int(size_t i, std::string_view what) const {
   return values.front();
 }
 
+Names TfNode::constant_strings(size_t i, std::string_view what) const {
+  const Tensor& tensor = required_constant(input(i), what);
+  require(tensor.dtype() == DType::string, "{} must be strings, not {}", what, tensor.dtype());
+  return {tensor.strings().begin(), tensor.strings().end()};
+}
+
+Shape TfNode::sizes(size_t i, std::string_view what) const {
+  const Value x = input(i);
+  return is_integer(x.dtype()) ? translator_->b.sizes_of(x) : required_contents(x, what);
+}
+
 AttrValue TfNode::attribute(std::string_view key) {
   read_.insert(key);
   return definition_->attribute(key);

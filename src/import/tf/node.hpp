@@ -27,8 +27,9 @@ class TfNode {
   /// Inputs that must be known at build time. `what` names them in the error.
   Ints constant_ints(size_t i, std::string_view what) const { return required_ints(input(i), what); }
   int64_t constant_int(size_t i, std::string_view what) const;
-  /// An input that may also follow from shapes.
-  Shape sizes(size_t i, std::string_view what) const { return required_contents(input(i), what); }
+  Names constant_strings(size_t i, std::string_view what) const;
+  /// An input that may also follow from shapes, or else is read while the model runs.
+  Shape sizes(size_t i, std::string_view what) const;
 
   AttrValue attribute(std::string_view key);
   int64_t integer(std::string_view key, std::optional<int64_t> fallback = {});

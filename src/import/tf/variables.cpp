@@ -32,10 +32,6 @@ Value Variables::tensor(Builder& b, const Datum& datum) {
   if (const auto* saved = std::get_if<Saved>(&datum); saved && checkpoint_) {
     return b.constant(checkpoint_->read(saved->key));
   }
-  if (std::holds_alternative<Strings>(datum)) {
-    throw Error({.cause = "it works on strings, which Ingot does not support",
-                 .fix = "export the numeric part of the model, or name inputs and outputs around it"});
-  }
   throw Error({.cause = "it needs a tensor that never gets a value", .fix = "name outputs on the branches that run"});
 }
 

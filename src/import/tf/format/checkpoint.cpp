@@ -14,6 +14,18 @@ MappedFile map_part(const std::string& path) {
   return map_file(path);
 }
 
+constexpr size_t length_checksum_size = 4;
+
+/// The lengths of strings are stored as varints, but summed as 32-bit words.
+std::uint32_t checksum_of(const Tensor& tensor, std::string_view stored) {
+  if (tensor.dtype() != DType::string) return masked_crc32c(stored);
+  std::vector<std::uint32_t> lengths;
+  size_t rest = length_checksum_size;
+  for (const std::string_view text : tensor.strings()) rest += lengths.emplace_back(text.size());
+  std::string summed(Tensor::of({tensor.size()}, lengths).bytes());
+  return masked_crc32c(summed.append(stored.substr(stored.size() - rest)));
+}
+
 }  // namespace
 
 struct Checkpoint::Entry {
@@ -72,8 +84,13 @@ Tensor Checkpoint::read(std::string_view key) {
       throw damaged(format("it ends before the tensor '{}' does", key));
     }
     const std::string_view bytes = shard.bytes.substr(entry.offset, entry.size);
-    if (masked_crc32c(bytes) != entry.crc) throw damaged(format("the checksum of the tensor '{}' does not match", key));
-    return Tensor(dtype, entry.shape, bytes, shard.owner);
+    const Tensor tensor = dtype == DType::string
+                              ? decode_packed_strings(entry.shape, bytes, length_checksum_size, shard.owner)
+                              : Tensor(dtype, entry.shape, bytes, shard.owner);
+    if (checksum_of(tensor, bytes) != entry.crc) {
+      throw damaged(format("the checksum of the tensor '{}' does not match", key));
+    }
+    return tensor;
   });
 }
 

@@ -1,13 +1,12 @@
 #include "import/tf/format/tensor_proto.hpp"
 
 #include <algorithm>
+#include <protozero/varint.hpp>
 
 #include "import/common/wire.hpp"
 
 namespace ingot::tf {
 namespace {
-
-constexpr int64_t string_type = 7;
 
 struct TensorProto {
   int64_t type = 0;
@@ -65,6 +64,7 @@ DType to_dtype(int64_t type) {
     case 4: return DType::u8;
     case 5: return DType::i16;
     case 6: return DType::i8;
+    case 7: return DType::string;
     case 9: return DType::i64;
     case 10: return DType::boolean;
     case 14: return DType::bf16;
@@ -72,7 +72,6 @@ DType to_dtype(int64_t type) {
     case 19: return DType::f16;
     case 22: return DType::u32;
     case 23: return DType::u64;
-    case string_type: kind = "string"; break;
     case 8:
     case 18: kind = "complex"; break;
     case 20: kind = "resource"; break;
@@ -80,16 +79,40 @@ DType to_dtype(int64_t type) {
     default: break;
   }
   throw Error({.cause = format("Ingot does not support {} elements (TensorFlow's type {})", kind, type),
-               .fix = "export the numeric part of the model, or name inputs and outputs around it"});
+               .fix = "export the model without them, or name inputs and outputs around it"});
 }
 
-bool holds_strings(std::string_view message) { return decode_proto(message).type == string_type; }
-
-Names decode_strings(std::string_view message) { return decode_proto(message).strings; }
+Tensor decode_packed_strings(const Ints& shape, std::string_view bytes, size_t gap, std::shared_ptr<const void> owner) {
+  const auto cut = [] { return damaged("a tensor ends before its strings do"); };
+  if (element_count(shape) > std::ssize(bytes)) throw cut();
+  Tensor tensor(DType::string, shape);
+  std::vector<size_t> lengths(tensor.size());
+  const char* next = bytes.data();
+  try {
+    for (size_t& length : lengths) length = protozero::decode_varint(&next, bytes.data() + bytes.size());
+  } catch (const protozero::exception&) {
+    throw cut();
+  }
+  bytes.remove_prefix(next - bytes.data());
+  const auto take = [&](size_t length) {
+    if (length > bytes.size()) throw cut();
+    return std::exchange(bytes, bytes.substr(length)).substr(0, length);
+  };
+  take(gap);
+  std::ranges::transform(lengths, tensor.data<std::string_view>(), take);
+  tensor.retain(std::move(owner));
+  return tensor;
+}
 
 Tensor decode_tensor(std::string_view message, std::shared_ptr<const void> owner) {
   const TensorProto proto = decode_proto(message);
   const DType dtype = to_dtype(proto.type);
+  if (dtype == DType::string) {
+    if (!proto.content.empty()) return decode_packed_strings(proto.shape, proto.content, 0, std::move(owner));
+    Tensor strings = filled(proto.shape, proto.strings);
+    strings.retain(std::move(owner));
+    return strings;
+  }
   if (!proto.content.empty()) return {dtype, proto.shape, proto.content, std::move(owner)};
   if (dtype == DType::f32) return filled(proto.shape, proto.floats);
   if (dtype == DType::f64) return filled(proto.shape, proto.doubles);

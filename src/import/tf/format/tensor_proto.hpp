@@ -9,11 +9,10 @@ namespace ingot::tf {
 /// The type with this number in TensorFlow's DataType. Throws if Ingot has none like it.
 DType to_dtype(int64_t type);
 
-/// Whether a TensorProto's elements are strings, and those strings.
-bool holds_strings(std::string_view message);
-Names decode_strings(std::string_view message);
+/// Strings stored as all their lengths, then `gap` bytes, then all their bytes. The result points into `bytes`.
+Tensor decode_packed_strings(const Ints& shape, std::string_view bytes, size_t gap, std::shared_ptr<const void> owner);
 
-/// A numeric TensorProto. The result may borrow from `message`, which `owner` keeps alive.
+/// A TensorProto. The result may borrow from `message`, which `owner` keeps alive.
 Tensor decode_tensor(std::string_view message, std::shared_ptr<const void> owner);
 
 }  // namespace ingot::tf

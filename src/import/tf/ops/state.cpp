@@ -7,9 +7,7 @@ namespace {
 
 Outcome constant(Translator& t, TfNode& n) {
   n.waive({"dtype"});
-  const std::string_view message = n.tensor("value");
-  if (holds_strings(message)) return {{Strings{message}}};
-  return {{t.b.constant(decode_tensor(message, t.source().owner))}};
+  return {{t.b.constant(decode_tensor(n.tensor("value"), t.source().owner))}};
 }
 
 /// A failed input stops the node too, or a control edge from it would lose the failure.
@@ -47,15 +45,13 @@ Outcome assign(Translator& t, TfNode& n) {
 /// Only the keys matter: the file name is always that of the model's own checkpoint.
 Outcome restore(Translator& t, TfNode& n) {
   n.waive({"dtypes"});
-  const auto* key_list = std::get_if<Strings>(&n.datum(1));
-  const auto* slice_list = std::get_if<Strings>(&n.datum(2));
-  if (!t.is_loading() || !key_list || !slice_list) return t.unsupported(n);
-  const Names keys = decode_strings(key_list->tensor_proto);
-  const Names slices = decode_strings(slice_list->tensor_proto);
+  if (!t.is_loading()) return t.unsupported(n);
+  const Names keys = n.constant_strings(1, "the keys");
+  const Names slices = n.constant_strings(2, "the slices");
   Data outputs;
   for (size_t i = 0; i < keys.size(); ++i) {
     const bool is_whole = i >= slices.size() || slices[i].empty();
-    outputs.push_back(is_whole ? Datum(Saved{checked_name(keys[i])})
+    outputs.push_back(is_whole ? Datum(Saved{std::string(checked_name(keys[i]))})
                                : t.failures.unsupported("RestoreV2 (of a slice)", n.definition().name, {}));
   }
   return {outputs};
