@@ -2,10 +2,10 @@
 
 namespace ingot {
 
-Value gather_at_coordinates(Builder& b, Value x, const Values& coordinates) {
+Value row_at_coordinates(Builder& b, Value x, const Values& coordinates) {
   const size_t count = coordinates.size();
   require(count > 0 && count <= x.rank(), "{} coordinates do not fit {}", count, x.type());
-  if (count == 1) return b.gather(x, coordinates.front(), 0);
+  if (count == 1) return coordinates.front();
   Value place = b.scalar(0, DType::i64);
   Value inside = b.scalar(1, DType::boolean);
   for (size_t axis = 0; axis < count; ++axis) {
@@ -14,10 +14,15 @@ Value gather_at_coordinates(Builder& b, Value x, const Values& coordinates) {
     place = b.add(b.mul(place, size), coordinate);
     inside = b.min(inside, b.min(b.less_equal(0, coordinate), b.less(coordinate, size)));
   }
-  Shape rows(x.shape().begin() + std::ssize(coordinates), x.shape().end());
-  rows.insert(rows.begin(), element_count(std::span(x.shape()).first(count)));
   // A coordinate past its own axis must not land in the next row.
-  return b.gather(b.reshape(x, rows), b.select(inside, place, -1), 0);
+  return b.select(inside, place, -1);
+}
+
+Value gather_at_coordinates(Builder& b, Value x, const Values& coordinates) {
+  const Value row = row_at_coordinates(b, x, coordinates);
+  Shape rows(x.shape().begin() + std::ssize(coordinates), x.shape().end());
+  rows.insert(rows.begin(), element_count(std::span(x.shape()).first(coordinates.size())));
+  return b.gather(coordinates.size() == 1 ? x : b.reshape(x, rows), row, 0);
 }
 
 }  // namespace ingot

@@ -7,6 +7,7 @@
 #include "ops/lists.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
+#include "ops/ordering_ops.hpp"
 #include "ops/reduction.hpp"
 #include "ops/regions.hpp"
 #include "ops/sources.hpp"
@@ -25,6 +26,7 @@ std::vector<Op> every_op() {
   add<Parameter, Constant, Symbolic, Iota, Map, Cast>(ops);
   add<Reshape, Transpose, Broadcast, Slice, Concat, Pad, Gather>(ops);
   add<Reduce, Softmax, Conv, Pool, MatMul>(ops);
+  add<Scatter, Scan, TopK, SearchSorted, FirstEqualStrings>(ops);
   add<If, While, Fused>(ops);
   add<ReadSize, Require, Assert, After, ReadState, WriteState, Seed>(ops);
   add<EmptyList, ResizeList, SetItem, GetItem, ListLength, JoinList>(ops);
