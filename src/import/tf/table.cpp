@@ -21,7 +21,7 @@ Rows<Row> by_name(std::initializer_list<std::span<const Row>> families) {
 
 const Rows<TfOp>& tensor_rows() {
   static const auto rows = by_name({convolution_ops(), image_ops(), indexing_ops(), math_ops(), movement_ops(),
-                                    nn_ops(), reduction_ops(), shape_ops(), space_to_batch_ops()});
+                                    nn_ops(), reduction_ops(), shape_ops(), slice_ops(), space_to_batch_ops()});
   return rows;
 }
 

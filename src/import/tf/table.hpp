@@ -37,6 +37,7 @@ std::span<const TfOp> movement_ops();
 std::span<const TfOp> nn_ops();
 std::span<const TfOp> reduction_ops();
 std::span<const TfOp> shape_ops();
+std::span<const TfOp> slice_ops();
 std::span<const TfOp> space_to_batch_ops();
 std::span<const FlowOp> control_ops();
 std::span<const FlowOp> state_ops();

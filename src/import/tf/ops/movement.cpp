@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "import/tf/ops/layout.hpp"
+#include "import/tf/ops/run_time_sizes.hpp"
 #include "import/tf/table.hpp"
 
 namespace ingot::tf {
@@ -34,11 +35,10 @@ Values split_by_sizes(Builder& b, TfNode& n) {
   n.waive({"num_split"});
   const int64_t axis = n.constant_int(2, "the axis");
   Shape sizes = n.sizes(1, "the list of sizes");
-  if (const auto open = std::ranges::find(sizes, Dim(-1)); open != sizes.end()) {
-    Dim rest = size_along(n.input(0), axis) - 1;
-    for (const Dim& size : sizes) rest = rest - size;
-    *open = rest;
-  }
+  // The -1 is among the sizes taken off.
+  Dim rest = size_along(n.input(0), axis) - 1;
+  for (const Dim& size : sizes) rest = rest - size;
+  for (Dim& size : sizes) size = size_or_rest(size, rest);
   return b.split(n.input(0), axis, sizes);
 }
 
@@ -74,15 +74,14 @@ Values mirror_pad(Builder& b, TfNode& n) {
 }
 
 Values roll(Builder& b, TfNode& n) {
-  const Shape shifts = n.sizes(1, "the shift");
+  const Values shifts = entries_of(b, b.cast(n.input(1), DType::i64));
   const Ints axes = n.constant_ints(2, "the axis");
-  require(shifts.size() == axes.size(), "the shifts {} do not fit the axes {}", shifts, axes);
+  require(shifts.size() == axes.size(), "{} shifts do not fit the axes {}", shifts.size(), axes);
   Value x = n.input(0);
   for (size_t i = 0; i < axes.size(); ++i) {
     const Dim size = size_along(x, axes[i]);
-    const Dim tail = shifts[i] % max(size, 1);
-    const Values parts = b.split(x, axes[i], {size - tail, tail});
-    x = b.concat({parts[1], parts[0]}, axes[i]);
+    const Value places = b.sub(b.iota(DType::i64, {size}), shifts[i]);
+    x = b.gather(x, b.apply(Fn::floor_mod, {places, b.size_value(size, DType::i64)}), axes[i]);
   }
   return {x};
 }

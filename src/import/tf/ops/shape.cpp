@@ -1,4 +1,7 @@
 // Ops that read shapes, change them, or make a tensor from one.
+#include <algorithm>
+
+#include "import/tf/ops/run_time_sizes.hpp"
 #include "import/tf/table.hpp"
 
 namespace ingot::tf {
@@ -34,13 +37,36 @@ Values squeeze(Builder& b, TfNode& n) {
 }
 
 Values broadcast_shapes(Builder& b, TfNode& n) {
-  const auto zeros = [&](size_t i) { return b.broadcast_to(b.scalar(0, DType::u8), n.sizes(i, "the shape")); };
-  return {b.shape_of(b.add(zeros(0), zeros(1)), n.input(0).dtype())};
+  const auto blank = [&](size_t i) { return zeros(b, DType::u8, n.sizes(i, "the shape")); };
+  return {b.shape_of(b.add(blank(0), blank(1)), n.input(0).dtype())};
 }
 
-template <int number>
-Values filled_like(Builder& b, TfNode& n) {
-  return {b.broadcast_to(b.scalar(number, n.input(0).dtype()), n.input(0).shape())};
+/// The size that a -1 stands for, when the other sizes are `others`.
+Dim open_size(Shape from, Shape others) {
+  // Beside a size of 0, TensorFlow leaves out the zeros on both sides.
+  if (std::erase(others, Dim(0)) > 0) std::erase(from, Dim(0));
+  return element_count(from) / element_count(others);
+}
+
+Values reshape(Builder& b, TfNode& n) {
+  const Value x = n.input(0);
+  const Shape given = n.sizes(1, "the new shape");
+  const auto open_count = std::ranges::count(given, Dim(-1));
+  require(open_count <= 1, "only one size of a new shape may be -1");
+  Shape shape = given;
+  for (size_t axis = 0; axis < given.size(); ++axis) {
+    const Dim& size = given[axis];
+    if (size != -1 && (open_count > 0 || !depends_on_data(size) || provably_non_negative(size))) continue;
+    Shape others = given;
+    others[axis] = 1;
+    const Dim rest = open_size(x.shape(), others);
+    shape[axis] = size_or_rest(size, rest);
+    // Nothing else would fit, and this keeps the size related to those of `x`.
+    if (size != -1 && provably_non_negative(element_count(others) - 1)) {
+      b.checks.equal(std::exchange(shape[axis], rest), rest, "the new shape has the size {} where only {} fits");
+    }
+  }
+  return {b.reshape(x, shape)};
 }
 
 constexpr TfOp rows[] = {
@@ -51,17 +77,20 @@ constexpr TfOp rows[] = {
     {"ExpandDims",
      [](Builder& b, TfNode& n) -> Values { return {b.unsqueeze(n.input(0), {n.constant_int(1, "the axis")})}; }},
     {"Fill", [](Builder& b, TfNode& n) -> Values { return {b.broadcast_to(n.input(1), n.sizes(0, "the shape"))}; }},
-    {"OnesLike", filled_like<1>},
+    {"OnesLike",
+     [](Builder& b, TfNode& n) -> Values {
+       return {b.broadcast_to(b.scalar(1, n.input(0).dtype()), n.input(0).shape())};
+     }},
     {"Range", [](Builder& b, TfNode& n) -> Values { return {b.range(n.input(0), n.input(1), n.input(2))}; }},
     {"Rank",
      [](Builder& b, TfNode& n) -> Values { return {b.size_value(std::ssize(n.input(0).shape()), DType::i32)}; }},
-    {"Reshape", [](Builder& b, TfNode& n) -> Values { return {b.reshape(n.input(0), n.sizes(1, "the new shape"))}; }},
+    {"Reshape", reshape},
     {"Shape", shapes},
     {"ShapeN", shapes},
     {"Size", size},
     {"Squeeze", squeeze},
     {"VariableShape", shapes},
-    {"ZerosLike", filled_like<0>},
+    {"ZerosLike", [](Builder& b, TfNode& n) -> Values { return {zeros(b, n.input(0).dtype(), n.input(0).shape())}; }},
 };
 
 }  // namespace
