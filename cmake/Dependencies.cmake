@@ -6,6 +6,19 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(minizip_archive libminizip.a REQUIRED)
+foreach(library farmhash gif highwayhash utf8proc)
+  find_library(${library}_archive lib${library}.a REQUIRED)
+endforeach()
+
+# The archives of these are not position-independent, so the package carries the shared objects.
+foreach(library re2 jpeg png16)
+  find_library(${library}_shared lib${library}.so REQUIRED)
+  file(REAL_PATH ${${library}_shared} location)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${location} OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "SONAME +([^\n]+)" _ "${headers}")
+  add_library(${library} SHARED IMPORTED GLOBAL)
+  set_target_properties(${library} PROPERTIES IMPORTED_LOCATION ${location} IMPORTED_SONAME ${CMAKE_MATCH_1})
+endforeach()
 
 # Sets <variable> to the folder that holds a file installed by a Python package.
 function(ingot_find_in_package variable package file)

@@ -16,5 +16,6 @@ set_target_properties(ingot_command PROPERTIES OUTPUT_NAME ingot RUNTIME_OUTPUT_
 
 file(GLOB extension_sources CONFIGURE_DEPENDS src/python/*.cpp)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN ingot ${extension_sources})
-target_link_libraries(_native PRIVATE ingot)
+target_link_libraries(_native PRIVATE ingot ingot_base)
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib)

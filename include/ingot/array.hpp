@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ class INGOT_API Array {
   /// The caller's memory, which `owner` may keep alive. Ingot never writes to an input.
   Array(DType dtype, Sizes shape, const void* data, Device device = Device::cpu(),
         std::shared_ptr<const void> owner = {});
+  /// An array of DType::string that owns these strings, in row-major order. They may hold any bytes.
+  static Array of_strings(Sizes shape, std::vector<std::string> strings);
 
   DType dtype() const { return dtype_; }
   const Sizes& shape() const { return shape_; }
@@ -31,8 +34,11 @@ class INGOT_API Array {
   T* data() const {
     return static_cast<T*>(data_.get());
   }
+  /// The elements of an array of strings, valid while it or a copy lives. Throws for other types.
+  std::span<const std::string_view> strings() const;
 
   /// This array if it is on `device`, or else a finished copy, taken after the work on CUDA's default stream.
+  /// Strings cannot go to a GPU.
   Array to(Device device) const;
   /// This array if it has that type, or else a copy in host memory. Floats round to any float type, and integers
   /// convert to any type. Throws for other pairs, and if a value does not fit.

@@ -19,10 +19,12 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
         import ml_dtypes  # noqa: PLC0415 - few models need it
 
         return np.dtype(ml_dtypes.bfloat16)
-    return np.dtype(name)
+    return np.dtype(object if name == "string" else name)
 
 
 def _to_numpy(array: _native.Array) -> NDArray[Any]:
+    if array.dtype == "string":
+        return np.fromiter(array.strings(), object).reshape(array.shape)
     return array.host_bytes().view(numpy_dtype(array.dtype)).reshape(array.shape)
 
 
@@ -87,7 +89,7 @@ def _view_dlpack(where: str, tensor: Any, stream: int | None) -> _native.Array:
 def _view_numpy(where: str, array: NDArray[Any]) -> _native.Array:
     if array.dtype.kind not in "biuf":
         cause = f"it is not an array of numbers: NumPy reads it as {array.dtype.name}"
-        raise error(where, cause, "pass booleans, integers or floats")
+        raise error(where, cause, "pass booleans, integers or floats; run() also takes strings")
     return _native.view(where, array)
 
 
@@ -97,13 +99,16 @@ def view_input(where: str, value: object) -> _native.Array:
         return _view_dlpack(where, value, _DEFAULT_STREAM)
     try:
         array = np.asarray(value)
+        # NumPy's own string types would drop zero bytes from the end of a Python string.
+        if array.dtype.kind == "T" or (array.dtype.kind in "SU" and not isinstance(value, np.ndarray)):
+            array = np.asarray(value, object)
     except (ValueError, TypeError, RuntimeError) as refusal:
         raise error(where, f"NumPy cannot make an array of it: {refusal}", "pass a NumPy array") from None
     if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
         array = array.astype(np.float32)
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
-    return _view_numpy(where, array)
+    return _native.copy_strings(where, array) if array.dtype.kind in "OSU" else _view_numpy(where, array)
 
 
 def view_buffer(where: str, value: object, stream: int, *, written: bool) -> _native.Array:

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/dtype.hpp"
+#include "base/padded_strings.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -37,7 +38,11 @@ DType parse_dtype(std::string_view description) {
     const auto dtype = static_cast<DType>(i);
     if (description.size() > 2 && description.substr(2).starts_with(type_code(dtype) + "'")) return dtype;
   }
-  throw Error({.cause = "its elements are not booleans, integers or floats of 16 to 64 bits",
+  if (description.starts_with("'|O")) {
+    throw Error({.cause = "it holds pickled Python objects, which only Python can read",
+                 .fix = "save strings as an S or U array, as with array.astype('S')"});
+  }
+  throw Error({.cause = "its elements are not strings, booleans, integers or floats of 16 to 64 bits",
                .fix = "convert it to the type that the model takes"});
 }
 
@@ -74,6 +79,53 @@ void swap_bytes(const Array& array) {
   }
 }
 
+/// `description` starts like "'|S5'" or "'<U5'".
+Array decode_strings(std::string_view description, const Sizes& shape, bool is_column_major, std::string_view bytes) {
+  const bool is_utf32 = description[2] == 'U';
+  std::int64_t length = 0;
+  if (std::from_chars(description.data() + 3, description.data() + description.size(), length).ec != std::errc()) {
+    refuse_damaged();
+  }
+  Sizes padded_shape = shape;
+  padded_shape.push_back(std::max<std::int64_t>(length, 1));
+  const Array padded(is_utf32 ? DType::u32 : DType::u8, padded_shape);
+  if (length != 0) std::ranges::copy(take(bytes, padded.bytes()), padded.data<char>());
+  if (description[1] == '>') swap_bytes(padded);
+  std::vector<std::string> strings =
+      unpad_strings({padded.data<char>(), padded.bytes()}, padded.size() / padded_shape.back(), is_utf32);
+  if (!is_column_major) return Array::of_strings(shape, std::move(strings));
+
+  const Array stored = Array::of_strings(shape, std::move(strings));
+  const Array ordered(DType::string, shape);
+  copy_from_column_major({stored.data<char>(), stored.bytes()}, ordered);
+  return Array::of_strings(shape, {ordered.strings().begin(), ordered.strings().end()});
+}
+
+/// The magic, the version and the header. `description` is like "<f4".
+std::string preamble(std::string_view description, const Sizes& shape) {
+  std::string header = format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", description,
+                              fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  // After the magic come two bytes of version and two of length, and the elements start at a multiple of 64.
+  header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
+  std::string bytes(magic);
+  bytes.append({1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)});
+  return bytes.append(header);
+}
+
+std::string encode_strings(const Array& array) {
+  std::size_t width = 1;
+  for (const std::string_view text : array.strings()) {
+    if (text.ends_with('\0')) {
+      throw Error({.cause = "a string ends in a zero byte, which NumPy's files cannot hold",
+                   .fix = "run the engine from Python or C++"});
+    }
+    width = std::max(width, text.size());
+  }
+  std::string bytes = preamble(format("|S{}", width), array.shape());
+  for (const std::string_view text : array.strings()) bytes.append(text).append(width - text.size(), '\0');
+  return bytes;
+}
+
 }  // namespace
 
 bool is_npy(std::string_view bytes) { return bytes.starts_with(magic); }
@@ -87,9 +139,14 @@ Array decode_npy(std::string_view bytes) {
   const std::string_view header = take(bytes, header_size);
 
   const std::string_view description = value_of(header, "descr");
-  Array array(parse_dtype(description), parse_shape(value_of(header, "shape")));
+  const Sizes shape = parse_shape(value_of(header, "shape"));
+  const bool is_column_major = value_of(header, "fortran_order").starts_with("True");
+  if (description.size() > 3 && (description[2] == 'S' || description[2] == 'U')) {
+    return decode_strings(description, shape, is_column_major, bytes);
+  }
+  Array array(parse_dtype(description), shape);
   const std::string_view elements = take(bytes, array.bytes());
-  if (value_of(header, "fortran_order").starts_with("True")) {
+  if (is_column_major) {
     copy_from_column_major(elements, array);
   } else {
     std::ranges::copy(elements, array.data<char>());
@@ -99,15 +156,9 @@ Array decode_npy(std::string_view bytes) {
 }
 
 std::string encode_npy(const Array& array) {
+  if (array.dtype() == DType::string) return encode_strings(array);
   const Array stored = array.dtype() == DType::bf16 ? array.as(DType::f32) : array;
-  std::string header =
-      format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", type_code(stored.dtype()),
-             fmt::join(stored.shape(), ", "), stored.shape().size() == 1 ? "," : "");
-  // After the magic come two bytes of version and two of length, and the elements start at a multiple of 64.
-  header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ').push_back('\n');
-  std::string bytes(magic);
-  bytes.append({1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)});
-  return bytes.append(header).append(stored.data<char>(), stored.bytes());
+  return preamble("<" + type_code(stored.dtype()), stored.shape()).append(stored.data<char>(), stored.bytes());
 }
 
 }  // namespace ingot::cli

@@ -11,7 +11,9 @@
 #include <bit>
 
 #include "arrays.hpp"
+#include "base/error.hpp"
 #include "ingot/ingot.hpp"
+#include "strings.hpp"
 
 namespace ingot::python {
 namespace {
@@ -70,13 +72,13 @@ void bind_array(nb::module_& module) {
       .def_prop_ro("shape", &Array::shape)
       .def_prop_ro("device", [](const Array& array) { return array.device().name(); })
       .def("export", export_array)
-      .def("host_bytes", export_host_bytes);
+      .def("host_bytes", export_host_bytes)
+      .def("strings", export_strings);
   module.def("view", [](const std::string& where, const nb::ndarray<nb::ro>& source) {
-    try {
-      return import_array(source);
-    } catch (const Error& error) {
-      throw error.at(where);
-    }
+    return located(where, [&] { return import_array(source); });
+  });
+  module.def("copy_strings", [](const std::string& where, nb::handle source) {
+    return located(where, [&] { return import_strings(source); });
   });
 }
 

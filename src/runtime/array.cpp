@@ -48,6 +48,24 @@ Array::Array(DType dtype, Sizes shape, const void* data, Device device, std::sha
       data_(std::const_pointer_cast<void>(std::move(owner)), const_cast<void*>(data)) {
   require(data != nullptr || size_ == 0, "an array of shape {} has a null address", shape_);
   require(device.kind != Device::Kind::automatic, "an array is on the CPU or on a GPU, not on the device 'auto'");
+  require(is_numeric(dtype) || !device.is_gpu(), "an array of strings must be in host memory");
+}
+
+Array Array::of_strings(Sizes shape, std::vector<std::string> strings) {
+  require(strings.size() == count_elements(shape), "{} strings do not fill the shape {}", strings.size(), shape);
+  struct Storage {
+    std::vector<std::string> strings;
+    std::vector<std::string_view> views;
+  };
+  const auto storage = std::make_shared<Storage>();
+  storage->strings = std::move(strings);
+  storage->views.assign(storage->strings.begin(), storage->strings.end());
+  return {DType::string, std::move(shape), storage->views.data(), Device::cpu(), storage};
+}
+
+std::span<const std::string_view> Array::strings() const {
+  require(dtype_ == DType::string, "an array of {} holds no strings", dtype_);
+  return {data<std::string_view>(), size_};
 }
 
 Array Array::to(Device device) const {
@@ -68,6 +86,9 @@ Array Array::as(DType dtype) const {
   if (dtype == dtype_) return *this;
   // An empty list has no type of its own.
   if (size_ == 0) return {dtype, shape_};
+  if (dtype == DType::string) {
+    throw Error({.cause = format("it is {} but must be strings", dtype_), .fix = "pass bytes or text"});
+  }
   if (!is_integer(dtype_) && !(is_float(dtype_) && is_float(dtype))) {
     throw Error({.cause = format("it is {} but must be {}", dtype_, dtype),
                  .fix = format("convert it to {}, if that keeps its meaning", dtype)});

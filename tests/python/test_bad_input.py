@@ -116,7 +116,7 @@ def test_wrong_build_options(dense_model, options, phrase):
         (lambda x, shift: {"x": x[:2], "shift": shift}, "batch is already 2"),
         (lambda x, shift: {"x": x > 0, "shift": shift}, "bool but must be float32"),
         (lambda x, shift: {"x": x.astype(complex), "shift": shift}, "complex128"),
-        (lambda x, shift: {"x": x.astype(str), "shift": shift}, "not an array of numbers"),
+        (lambda x, shift: {"x": x.astype(str), "shift": shift}, "string but must be float32"),
         (lambda x, shift: {"x": None, "shift": shift}, "not an array of numbers"),
         (lambda x, shift: {"x": [x[0], x[1, :5]], "shift": shift}, "cannot make an array"),
     ],
