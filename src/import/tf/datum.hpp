@@ -12,6 +12,7 @@ namespace ingot::tf {
 /// A handle or a reference, known by the node that made it.
 struct Variable {
   const NodeDef* node;
+  size_t part = 0;  ///< For a resource of several tensors, such as a mutable table's keys and values.
 };
 
 /// A tensor in the checkpoint, not read yet.

@@ -9,10 +9,22 @@ namespace {
 
 bool is_placeholder(const NodeDef& node) { return node.op == "Placeholder" || node.op == "PlaceholderV2"; }
 
+bool fills_table(const NodeDef& node) {
+  return node.op.starts_with("InitializeTable") || node.op.starts_with("LookupTableImport");
+}
+
+std::vector<Port> table_initializers(const GraphDef& graph) {
+  std::vector<Port> steps;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (fills_table(graph.nodes[i])) steps.push_back({.node = i, .is_control = true});
+  }
+  return steps;
+}
+
 /// Whether a node that nothing reads is a result, and not a leftover of freezing or of tf.cond.
 bool is_result(const Body& body, size_t number) {
   const NodeDef& node = body.nodes()[number];
-  if (node.op == "Assert" || node.op == "NoOp" || node.op.starts_with("Assign")) return false;
+  if (fills_table(node) || node.op == "Assert" || node.op == "NoOp" || node.op.starts_with("Assign")) return false;
   const auto& inputs = body.inputs(number);
   if (inputs.empty() || inputs.front().is_control) return false;
   const std::string_view producer = body.nodes()[inputs.front().node].op;
@@ -64,7 +76,7 @@ ingot::Model ingot::import_graph_def(const std::filesystem::path& file, const Im
   const MappedFile mapped = map_file(file);
   const GraphDef graph = decode_graph(mapped.bytes);
   const Body body(graph.nodes);
-  const Source source{graph, body, mapped.owner};
+  const Source source{graph, body, mapped.owner, nullptr, table_initializers(graph)};
   const std::vector<Endpoint> outputs = named_or(source, options.outputs, unread_results(source));
   const std::vector<Endpoint> inputs = named_or(source, options.inputs, needed_placeholders(source, outputs));
   return translate_model(source, {inputs, outputs}, options);

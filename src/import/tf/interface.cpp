@@ -30,9 +30,9 @@ Type input_type(const Endpoint& input, SymbolNames& symbols) {
   return type;
 }
 
-Model translate_with_ranks(const Source& source, const Interface& interface) {
+Model translate_with_ranks(const Source& source, const Interface& interface, const StatePlan& plan = {}) {
   Model model;
-  Translator t(source, model.graph);
+  Translator t(source, model.graph, plan);
   SymbolNames symbols;
   Feeds feeds;
   Data needed;
@@ -52,7 +52,10 @@ Model translate_with_ranks(const Source& source, const Interface& interface) {
   std::vector<Port> fetches;
   for (const Endpoint& output : interface.outputs) fetches.push_back(output.port);
   const Data results = t.run(fetches, feeds);
-  needed.insert(needed.end(), results.begin(), results.end());
+  if (const StatePlan found = t.variables.end_call(t.b); found != plan) {
+    return translate_with_ranks(source, interface, found);
+  }
+  for (const Data& more : {results, t.variables.state()}) needed.insert(needed.end(), more.begin(), more.end());
   t.failures.throw_if_any(needed);
 
   for (size_t i = 0; i < results.size(); ++i) {

@@ -81,7 +81,10 @@ ingot::Model ingot::import_saved_model(const std::filesystem::path& folder, cons
   const SignatureDef signature = choose_signature(meta, options);
   const Body body(meta.graph.nodes);
   Checkpoint checkpoint((folder / "variables" / "variables").string());
-  const Source source{meta.graph, body, file.owner, &checkpoint, load_steps(meta, body)};
+  Source source{meta.graph, body, file.owner, &checkpoint, load_steps(meta, body), folder / "assets"};
+  for (const auto& [tensor, name] : meta.assets) {
+    if (const auto port = body.find(tensor)) source.assets[*port] = name;
+  }
   const Interface interface{endpoints(source, signature.inputs, options.inputs),
                             endpoints(source, signature.outputs, options.outputs)};
   return translate_model(source, interface, options);

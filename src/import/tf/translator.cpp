@@ -25,8 +25,10 @@ Names words_of(std::string_view text) {
 Data everything_from(Outcome outcome) { return outcome.blocked ? Data{*outcome.blocked} : std::move(outcome.outputs); }
 
 bool writes_variable(std::string_view op) {
-  return op.starts_with("Assign") || op.starts_with("ResourceScatter") || op.starts_with("ResourceApply") ||
-         op == "ScatterUpdate";
+  const Names prefixes = {
+      "Assign",        "InitializeTable", "LookupTableImport",         "LookupTableInsert", "LookupTableRemove",
+      "ResourceApply", "ResourceScatter", "ResourceStridedSliceAssign"};
+  return op == "ScatterUpdate" || std::ranges::any_of(prefixes, [&](auto prefix) { return op.starts_with(prefix); });
 }
 
 void append(Data& data, const Data& more) { data.insert(data.end(), more.begin(), more.end()); }
@@ -50,10 +52,13 @@ struct Translator::Frame {
   std::unordered_map<size_t, Outcome> outcomes = {};
 };
 
-Translator::Translator(const Source& source, Graph& graph) : b(graph), variables(source.checkpoint), source_(&source) {
+Translator::Translator(const Source& source, Graph& graph, const StatePlan& plan)
+    : b(graph), variables(source.checkpoint, failures), source_(&source) {
+  Feeds feeds;
+  for (const auto& [port, name] : source.assets) feeds[port] = b.constant(Tensor::of_strings({}, {&name, 1}));
   // Loading also fills tables and the like. What fails here matters only to a signature that reads the result.
-  run(source.load_steps, {});
-  is_loading_ = false;
+  run(source.load_steps, feeds);
+  variables.begin_call(b, plan);
 }
 
 Data Translator::run(const Body& body, const std::vector<Port>& fetches, const Feeds& feeds) {
@@ -118,6 +123,10 @@ Outcome Translator::run_node(const Frame& frame, size_t number) {
   } catch (const Error& error) {
     outcome = {.blocked = failures.error(error.at(source_of(node)))};
   }
+  // A failed load step is not reported, so the variable that it would have changed must not keep its old value.
+  if (is_loading() && outcome.blocked && writes_variable(node.op) && !n.data().empty()) {
+    if (const auto* target = std::get_if<Variable>(&n.datum(0))) variables.assign(*target, *outcome.blocked);
+  }
   if (!failures.join(controls)) return outcome;
   append(controls, everything_from(std::move(outcome)));
   return {.blocked = failures.join(controls)};
@@ -180,12 +189,7 @@ Outcome Translator::unsupported(const TfNode& n, std::string_view qualification)
   Data causes = survey_functions(node);
   append(causes, n.data());
   std::string what = qualification.empty() ? std::string(node.op) : format("{} ({})", node.op, qualification);
-  const Failed failed = failures.unsupported(std::move(what), node.name, causes);
-  // A failed load step is not reported, so the variable that it would have changed must not keep its old value.
-  if (is_loading_ && writes_variable(node.op)) {
-    if (const auto* target = std::get_if<Variable>(&n.datum(0))) variables.assign(*target, failed);
-  }
-  return {.blocked = failed};
+  return {.blocked = failures.unsupported(std::move(what), node.name, causes)};
 }
 
 }  // namespace ingot::tf

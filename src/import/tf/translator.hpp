@@ -1,5 +1,6 @@
 #pragma once
 
+#include "import/tf/assets.hpp"
 #include "import/tf/body.hpp"
 #include "import/tf/table.hpp"
 #include "import/tf/variables.hpp"
@@ -13,6 +14,8 @@ struct Source {
   std::shared_ptr<const void> owner;  ///< Keeps the graph's file mapped.
   Checkpoint* checkpoint = nullptr;
   std::vector<Port> load_steps = {};  ///< The nodes that TensorFlow runs on loading, in order.
+  std::filesystem::path asset_folder = {};
+  std::map<Port, std::string> assets = {};  ///< The tensors through which loading is given the names of asset files.
 };
 
 using Feeds = std::map<Port, Datum>;
@@ -38,7 +41,7 @@ struct SpaceToBatch {
 class Translator {
  public:
   /// Runs the load steps, which bind the variables.
-  Translator(const Source& source, Graph& graph);
+  Translator(const Source& source, Graph& graph, const StatePlan& plan);
 
   /// One datum for each of `fetches`.
   Data run(const std::vector<Port>& fetches, const Feeds& feeds) { return run(source_->body, fetches, feeds); }
@@ -51,8 +54,9 @@ class Translator {
   Function& function(std::string_view name);
   Value tensor(const Datum& datum) { return variables.tensor(b, datum); }
   const Source& source() const { return *source_; }
-  /// Only loading may write to variables.
-  bool is_loading() const { return is_loading_; }
+  bool is_loading() const { return variables.is_loading(); }
+  /// The only way for a row to read a file.
+  MappedFile asset(std::string_view path) const { return map_asset(source_->asset_folder, path); }
 
   Builder b;
   Failures failures;
@@ -71,7 +75,6 @@ class Translator {
   const Source* source_;
   std::unordered_map<std::string_view, Function> functions_;
   size_t call_depth_ = 0;
-  bool is_loading_ = true;
 };
 
 }  // namespace ingot::tf

@@ -79,7 +79,14 @@ MetaGraphDef decode_meta_graph(std::string_view message) {
   meta.tags = repeated(single(message, 1), 4);
   meta.graph = decode_graph(single(message, 2));
   meta.restore_op = checked_name(single(single(message, 3), 3));
+  const auto add_asset = [&](std::string_view asset) {
+    meta.assets[key_of(single(asset, 1))] = checked_name(single(asset, 2));
+  };
+  std::ranges::for_each(repeated(message, 6), add_asset);
   for (const std::string_view collection : repeated(message, 4)) {
+    if (key_of(collection) == "saved_model_assets") {
+      for (const std::string_view any : repeated(single(value_of(collection), 5), 1)) add_asset(value_of(any));
+    }
     if (key_of(collection) != "saved_model_main_op" && key_of(collection) != "legacy_init_op") continue;
     for (const std::string_view op : repeated(single(value_of(collection), 1), 1)) {
       meta.main_ops.push_back(checked_name(op));

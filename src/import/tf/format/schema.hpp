@@ -69,7 +69,8 @@ struct MetaGraphDef {
   GraphDef graph;
   std::map<std::string_view, SignatureDef> signatures;
   std::string_view restore_op;
-  Names main_ops;  ///< What a TensorFlow 1 loader runs after the restore op.
+  Names main_ops;                                       ///< What a TensorFlow 1 loader runs after the restore op.
+  std::map<std::string_view, std::string_view> assets;  ///< The file whose path each of these tensors is fed.
 };
 
 PartialShape decode_shape(std::string_view message);

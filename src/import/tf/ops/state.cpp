@@ -37,7 +37,7 @@ Outcome read_variable(Translator& t, TfNode& n) {
 Outcome assign(Translator& t, TfNode& n) {
   n.waive({"dtype", "use_locking", "validate_shape"});
   const auto* target = std::get_if<Variable>(&n.datum(0));
-  if (!t.is_loading() || !target) return t.unsupported(n, "writing a variable during inference");
+  if (!target) return t.unsupported(n, "of something other than a variable");
   t.variables.assign(*target, n.datum(1));
   return {{*target}};
 }
