@@ -7,9 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
-import ingot
 import numpy as np
 import onnxruntime
+
+import ingot
 
 COMMAND = Path(ingot.__file__).parent / "bin" / "ingot"
 PEERS = json.loads((Path(__file__).parent / "h100_peers.json").read_text())
@@ -46,7 +47,15 @@ def main() -> None:
         for batch, (peer_ms, peer) in cases.items():
             figures, error, seconds = measure(folder / f"{name}.onnx", int(batch))
             ms = figures["median_ms"]
-            row = [name, batch, f"{ms:.4f}", f"{peer_ms:.3f} ({peer})", f"{peer_ms / ms:.2f}", f"{error:.1e}", f"{seconds:.1f}"]
+            row = [
+                name,
+                batch,
+                f"{ms:.4f}",
+                f"{peer_ms:.3f} ({peer})",
+                f"{peer_ms / ms:.2f}",
+                f"{error:.1e}",
+                f"{seconds:.1f}",
+            ]
             print(f"| {' | '.join(row)} |", flush=True)
 
 

@@ -26,6 +26,8 @@ class INGOT_API Context {
   ///
   /// Nothing is copied or converted: every array has the model's type and is on the engine's device, on a GPU at a
   /// multiple of 16 bytes. The memory and the stream must last until `synchronize`; the arrays' owners are held.
+  /// Where the data steers the model, this waits for the GPU. Strings, and outputs whose sizes the data decides, need
+  /// `run`.
   void enqueue(const Arrays& inputs, const Arrays& outputs, std::optional<Stream> stream = {});
 
   /// Waits for the queued calls, and throws what they ran into, such as an index out of range.
@@ -33,6 +35,9 @@ class INGOT_API Context {
 
   /// As Engine::run.
   Arrays run(const Arrays& inputs);
+
+  /// The next call starts from the model's saved values. See Engine::has_state.
+  void reset_state();
 
   /// The context's own stream. Null on the CPU.
   Stream stream() const;

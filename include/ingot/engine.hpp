@@ -9,7 +9,7 @@
 
 namespace ingot {
 
-/// A fixed size, or an expression over the inputs' free sizes, such as "batch".
+/// A fixed size, an expression over the inputs' free sizes, such as "batch", or "?" if the data decides it.
 using Extent = std::variant<std::int64_t, std::string>;
 
 struct INGOT_API TensorInfo {
@@ -51,6 +51,12 @@ class INGOT_API Engine {
   /// Inputs on a GPU are read after the work on CUDA's default stream. A GPU engine that is given any leaves its
   /// results on the GPU, ready for every stream; dropping one waits for the GPU, so that queued readers are safe.
   Arrays run(const Arrays& inputs) const;
+
+  /// Whether the model writes variables, which each call then leaves for the next. Every context has its own; `run`
+  /// uses one context for all threads, whose calls take turns.
+  bool has_state() const;
+  /// The next `run` starts from the model's saved values.
+  void reset_state() const;
 
   Context context() const;
 

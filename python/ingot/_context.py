@@ -51,6 +51,10 @@ class Context:
         """Waits for the queued calls, and raises what they ran into, such as an index out of range."""
         self._context.synchronize()
 
+    def reset_state(self) -> None:
+        """The next call starts from the model's saved values."""
+        self._context.reset_state()
+
     def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
         """As `Engine.run`, in this context."""
         return _arrays.run(self._context, inputs, self._input_names, self._output_names)

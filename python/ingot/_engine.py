@@ -12,7 +12,7 @@ class TensorInfo(NamedTuple):
     name: str
     dtype: np.dtype[Any]
     shape: tuple[int | str, ...]
-    """A size that is not fixed is an expression over the inputs' free sizes, such as "batch"."""
+    """A size that is not fixed is an expression over the inputs' free sizes, such as "batch", or else "?"."""
 
 
 class Step(NamedTuple):
@@ -78,6 +78,15 @@ class Engine:
         if unnamed:
             require_names("the inputs", unnamed, self._input_names)
         return self.run(inputs)
+
+    @property
+    def has_state(self) -> bool:
+        """Whether the model writes variables, which each call leaves for the next. Every context has its own."""
+        return self._engine.has_state
+
+    def reset_state(self) -> None:
+        """The next `run` starts from the model's saved values."""
+        self._engine.reset_state()
 
     def context(self) -> Context:
         """A new context, for queueing calls on your stream into your buffers."""

@@ -1,10 +1,11 @@
 #include "passes/fuse.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
+#include "ops/builder.hpp"
 #include "ops/movement.hpp"
 #include "ops/regions.hpp"
-#include "passes/rewrite.hpp"
 #include "passes/storage.hpp"
 
 namespace ingot {
@@ -79,13 +80,10 @@ Graph fuse(const Graph& graph, const FusionPolicy& policy) {
     const Value result = node->result();
     if (node->op.is<Parameter>()) {
       in_memory[result] = fused.add_parameter(result.type());
-    } else if (node->op.is<If>() || node->op.is<While>() || constant_of(result) ||
-               (node->op.is<Reshape>() && in_memory.contains(node->inputs[0]))) {
+    } else if (constant_of(result) || (node->op.is<Reshape>() && in_memory.contains(node->inputs[0]))) {
       Values inputs;
       for (const Value& input : node->inputs) inputs.push_back(in_memory.at(input));
-      const Op op = with_regions(node->op, [&](const Graph& region) { return fuse(region, policy); });
-      const Node& kept = *append(fused, op, inputs, node->source).node;
-      for (size_t i = 0; i < kept.types.size(); ++i) in_memory[node->result(i)] = kept.result(i);
+      in_memory[result] = append(fused, node->op, inputs, node->source);
     } else if (stored.contains(node.get())) {
       const Value step = BodyMaker(in_memory, policy).fuse_into(fused, *node);
       in_memory[result] = step;

@@ -10,8 +10,8 @@ struct FusionPolicy {
   std::function<bool(const Node& anchor, size_t index)> reads_through;
 };
 
-/// Groups a simplified graph into steps. The result holds only parameters, constants, reshapes (which rename a stored
-/// tensor) and Fused nodes with one result each. Every output is made by a step, and no two share their storage.
+/// Groups a graph of kernel ops into steps. The result holds only parameters, constants, reshapes (which rename a
+/// stored tensor) and Fused nodes with one result each. Every output is made by a step, and no two share their storage.
 ///
 /// A Fused body has at most one anchor: a Conv, MatMul, Pool, Reduce, Softmax or Concat. From the anchor to the result
 /// there are only Map and Cast nodes of the anchor's shape. A Concat has no such epilogue. Constants of one element

@@ -68,11 +68,11 @@ Graph rewrite(const Graph& graph, std::span<const Rule> rules, bool& changed) {
   return Sweep(rules, changed).run(graph);
 }
 
-void ValueMap::copy(const Node& old, Values inputs, Graph& graph) {
+void ValueMap::copy(const Node& old, Values inputs, Graph& graph, const std::optional<Op>& op) {
   Checks checks{.source = old.source, .pending = {}};
   const auto* parameter = old.op.as<Parameter>();
-  const Node& node =
-      parameter ? *graph.add_parameter(parameter->type).node : graph.append(old.op, std::move(inputs), checks);
+  const Node& node = parameter ? *graph.add_parameter(parameter->type).node
+                               : graph.append(op.value_or(old.op), std::move(inputs), checks);
   for (size_t i = 0; i < node.types.size(); ++i) map_[old.result(i)] = node.result(i);
 }
 

@@ -40,8 +40,8 @@ class ValueMap {
     for (const Value& value : old) mapped.push_back(map_.at(value));
     return mapped;
   }
-  /// Appends an old node to `graph` as it is, on these inputs, and maps its results.
-  void copy(const Node& old, Values inputs, Graph& graph);
+  /// Appends an old node to `graph` on these inputs, with its own op or else `op`, and maps its results.
+  void copy(const Node& old, Values inputs, Graph& graph, const std::optional<Op>& op = {});
 
  private:
   std::unordered_map<Value, Value> map_;

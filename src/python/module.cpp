@@ -88,6 +88,7 @@ void bind_context(nb::module_& module) {
       .def("output_shapes", &Context::output_shapes)
       .def("run", &Context::run, WithoutGil())
       .def("synchronize", &Context::synchronize, WithoutGil())
+      .def("reset_state", &Context::reset_state, WithoutGil())
       .def(
           "enqueue",
           [](Context& context, const Arrays& inputs, const Arrays& outputs, std::uintptr_t stream) {
@@ -112,6 +113,8 @@ void bind_engine(nb::module_& module) {
       .def_prop_ro("outputs", &Engine::outputs, nb::rv_policy::copy)
       .def_prop_ro("device", [](const Engine& engine) { return engine.device().name(); })
       .def_prop_ro("precision", [](const Engine& engine) { return name_of(engine.precision()); })
+      .def_prop_ro("has_state", &Engine::has_state)
+      .def("reset_state", &Engine::reset_state, WithoutGil())
       .def("profiles", &Engine::profiles)
       .def("steps", &Engine::steps)
       .def("summary", &Engine::summary)

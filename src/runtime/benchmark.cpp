@@ -21,6 +21,10 @@ constexpr double warm_up_ms = 100;
 /// Bytes are taken for pixels. Wider integers may be indices or sizes, for which 1 is the safest value but 0.
 Array sample_array(DType dtype, const Sizes& shape, std::mt19937& random) {
   Array array(dtype, shape);
+  if (dtype == DType::string) {
+    std::fill_n(array.data<std::string_view>(), array.size(), "1");
+    return array;
+  }
   std::uniform_real_distribution<float> fraction(0.05F, 1.0F);
   visit_dtype(dtype, [&]<class T>() {
     std::generate_n(array.data<T>(), array.size(), [&] {
@@ -56,7 +60,9 @@ size_t calls_per_round(const std::function<double(size_t)>& time_calls) {
 }
 
 Arrays placed(Arrays arrays, Device device) {
-  for (auto& entry : arrays) entry.second = entry.second.to(device);
+  for (auto& [name, array] : arrays) {
+    if (is_numeric(array.dtype())) array = array.to(device);
+  }
   return arrays;
 }
 
@@ -67,7 +73,13 @@ Latency time_back_to_back(const Engine& engine, const Arrays& host_inputs) {
   const Arrays outputs = placed(context.run(host_inputs), device);
   const auto time_calls = [&](size_t calls) {
     const auto enqueue_all = [&] {
-      for (size_t i = 0; i < calls; ++i) context.enqueue(inputs, outputs);
+      for (size_t i = 0; i < calls; ++i) {
+        if (engine.compiled().why_no_buffers) {
+          context.run(inputs);
+        } else {
+          context.enqueue(inputs, outputs);
+        }
+      }
     };
     const double elapsed =
         device.is_gpu() ? cuda::time_on_stream(device.index, context.stream(), enqueue_all) : time_on_host(enqueue_all);

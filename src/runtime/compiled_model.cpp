@@ -1,12 +1,32 @@
 #include "runtime/compiled_model.hpp"
 
-#include "backend/cpu/compile.hpp"
-#include "backend/cuda/compile.hpp"
+#include <algorithm>
+
+#include "flow/program.hpp"
 
 namespace ingot {
 namespace {
 
 constexpr int max_threads = 1024;
+
+std::optional<Diagnosis> obstacle_to_buffers(const Model& model) {
+  const auto obstacle = [](std::string_view role, const std::string& name, std::string cause) {
+    return Diagnosis{
+        .where = format("{} '{}'", role, name), .cause = std::move(cause), .fix = "use run(), which makes the results"};
+  };
+  for (size_t i = 0; i < model.input_names.size(); ++i) {
+    if (!is_numeric(model.graph.parameters()[i].dtype()))
+      return obstacle("input", model.input_names[i], "strings cannot be queued");
+  }
+  for (size_t i = 0; i < model.output_names.size(); ++i) {
+    const Type& type = model.graph.outputs[i].type();
+    if (!is_numeric(type.dtype) || std::ranges::any_of(type.shape, depends_on_data)) {
+      return obstacle("output", model.output_names[i],
+                      "its size depends on the data, so no buffer can be made for it in advance");
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -20,13 +40,15 @@ CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::str
   const auto& [model, precision, profiles] = this->recipe;
   inputs = describe(model.input_names, model.graph.parameters());
   outputs = describe(model.output_names, model.graph.outputs);
+  has_state = flow::has_state(model.graph);
+  why_no_buffers = obstacle_to_buffers(model);
   const CompileOptions options{.precision = precision,
                                .profiles = profiles,
                                .threads = threads,
                                .device = device.index,
                                .saved_tuning = saved_tuning,
                                .progress = progress};
-  program = device.is_gpu() ? cuda::compile(model.graph, options) : cpu::compile(model.graph, options);
+  program = flow::compile(model.graph, options, device.is_gpu());
 }
 
 Shapes input_shapes_at(const Model& model, const Bindings& bindings) {
@@ -42,7 +64,8 @@ std::vector<TensorInfo> describe(const std::vector<std::string>& names, const Va
   for (size_t i = 0; i < values.size(); ++i) {
     TensorInfo& tensor = tensors.emplace_back(TensorInfo{names.at(i), values[i].dtype(), {}});
     for (const Dim& size : values[i].shape()) {
-      tensor.shape.push_back(size.is_constant() ? Extent(size.value()) : Extent(size.text()));
+      tensor.shape.push_back(size.is_constant() ? Extent(size.value())
+                                                : Extent(depends_on_data(size) ? "?" : size.text()));
     }
   }
   return tensors;

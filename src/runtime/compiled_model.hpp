@@ -22,6 +22,9 @@ struct CompiledModel {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::unique_ptr<const Program> program;
+  bool has_state = false;
+  /// Set if callers cannot bring the buffers, as `enqueue` needs them to.
+  std::optional<Diagnosis> why_no_buffers;
 };
 
 /// The shapes of the model's inputs at these sizes.

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "backend/cuda/device.hpp"
+#include "flow/program.hpp"
 #include "ir/evaluate.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
@@ -18,9 +19,11 @@ struct CallShapes {
   std::vector<Sizes> outputs;
 };
 
-CallShapes resolve_shapes(const Model& model, std::vector<Sizes> inputs) {
+CallShapes resolve_shapes(const CompiledModel& compiled, std::vector<Sizes> inputs) {
+  const Model& model = compiled.recipe.model;
   CallShapes shapes{.inputs = std::move(inputs), .bindings = {}, .outputs = {}};
   shapes.bindings = bind_shapes(model, shapes.inputs);
+  if (compiled.why_no_buffers) return shapes;
   for (const Value& output : model.graph.outputs) shapes.outputs.push_back(evaluate(output.shape(), shapes.bindings));
   return shapes;
 }
@@ -43,13 +46,14 @@ class Context::State {
         device_(compiled_->device),
         stream_(device_.is_gpu() ? cuda::create_stream(device_.index) : nullptr),
         executor_(compiled_->program->executor()),
+        interpreter_(dynamic_cast<flow::Executor*>(executor_.get())),
         staged_inputs_(compiled_->inputs.size()),
         staged_outputs_(compiled_->outputs.size()) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   // The caller's stream may be gone by now, so this waits for the whole GPU.
   ~State() {
-    if (busy_stream_ && device_.is_gpu()) drain(device_);
+    if (busy_stream_ && device_.is_gpu()) cuda::drain(device_.index);
   }
 
   const CompiledModel& compiled() const { return *compiled_; }
@@ -57,12 +61,15 @@ class Context::State {
 
   void enqueue(const Arrays& named_inputs, const Arrays& named_outputs, Stream stream) {
     const std::scoped_lock lock(mutex_);
+    if (compiled_->why_no_buffers) throw Error(*compiled_->why_no_buffers);
     const std::vector<Array> inputs = in_model_order("input", compiled_->inputs, named_inputs);
     const std::vector<Array> outputs = in_model_order("output", compiled_->outputs, named_outputs);
     const CallShapes& shapes = shapes_for(inputs);
     require_buffers(inputs, outputs, shapes);
     if (held_.size() > max_held_buffers + inputs.size() + outputs.size()) finish();
+    continue_on(stream);
     launch(shapes, inputs, outputs, stream);
+
     if (!device_.is_gpu()) return;
     for (const Array& array : inputs) held_.insert_or_assign(array.data(), array);
     for (const Array& array : outputs) held_.insert_or_assign(array.data(), array);
@@ -71,6 +78,11 @@ class Context::State {
   void synchronize() {
     const std::scoped_lock lock(mutex_);
     finish();
+  }
+
+  void reset_state() {
+    const std::scoped_lock lock(mutex_);
+    if (interpreter_) interpreter_->reset_state();
   }
 
   Arrays run(const Arrays& named_inputs) {
@@ -83,18 +95,11 @@ class Context::State {
       if (input.device() != device_) input = input.to(Device::cpu());
     }
 
-    std::vector<Array> results;
-    for (size_t i = 0; i < shapes.outputs.size(); ++i) {
-      const DType dtype = compiled_->outputs[i].dtype;
-      results.push_back(from_gpu && device_.is_gpu() ? allocate_result(dtype, shapes.outputs[i], device_, stream_)
-                                                     : Array(dtype, shapes.outputs[i]));
-    }
-    if (device_.is_gpu()) {
-      if (from_gpu) cuda::wait_for(device_.index, stream(), nullptr);
-      launch_with_staging(shapes, inputs, results);
-    } else {
-      launch(shapes, inputs, results, nullptr);
-    }
+    const bool stays_on_gpu = from_gpu && device_.is_gpu();
+    if (stays_on_gpu) cuda::wait_for(device_.index, stream(), nullptr);
+    continue_on(stream());
+    const std::vector<Array> results =
+        interpreter_ ? interpret(shapes, inputs, stays_on_gpu) : run_kernels(shapes, inputs, stays_on_gpu);
     finish();
 
     Arrays named_results;
@@ -108,7 +113,7 @@ class Context::State {
     if (!last_shapes_ || !std::ranges::equal(last_shapes_->inputs, inputs, {}, {}, &Array::shape)) {
       std::vector<Sizes> sizes;
       for (const Array& input : inputs) sizes.push_back(input.shape());
-      last_shapes_ = resolve_shapes(compiled_->recipe.model, std::move(sizes));
+      last_shapes_ = resolve_shapes(*compiled_, std::move(sizes));
     }
     return *last_shapes_;
   }
@@ -133,13 +138,52 @@ class Context::State {
     }
   }
 
-  void launch(const CallShapes& shapes, const std::vector<Array>& inputs, const std::vector<Array>& outputs,
-              Stream stream) {
-    // All calls share one arena, so a call on another stream waits for those before it.
+  /// All calls share one arena, so a call on another stream waits for those before it.
+  void continue_on(Stream stream) {
     if (device_.is_gpu() && busy_stream_ && *busy_stream_ != stream) {
       cuda::wait_for(device_.index, stream, *busy_stream_);
     }
     busy_stream_ = stream;
+  }
+
+  Array make_result(DType dtype, const Sizes& shape, bool on_gpu) const {
+    return on_gpu ? allocate_result(dtype, shape, device_, stream_) : Array(dtype, shape);
+  }
+
+  std::vector<Array> run_kernels(const CallShapes& shapes, const std::vector<Array>& inputs, bool stays_on_gpu) {
+    std::vector<Array> results;
+    for (size_t i = 0; i < shapes.outputs.size(); ++i)
+      results.push_back(make_result(compiled_->outputs[i].dtype, shapes.outputs[i], stays_on_gpu));
+    if (device_.is_gpu()) {
+      launch_with_staging(shapes, inputs, results);
+    } else {
+      launch(shapes, inputs, results, nullptr);
+    }
+    return results;
+  }
+
+  /// The interpreter copies a host input to the GPU only if a kernel reads it.
+  std::vector<Array> interpret(const CallShapes& shapes, std::vector<Array> inputs, bool stays_on_gpu) {
+    std::vector<flow::Placed> placed;
+    for (Array& input : inputs) {
+      if (input.device().is_gpu() && !is_in_place(input, device_)) input = input.to(Device::cpu());
+      placed.push_back({Tensor(input.dtype(), input.shape(), {input.data<char>(), input.bytes()}, nullptr),
+                        input.device().is_gpu()});
+    }
+    std::vector<Array> results;
+    for (const auto& [tensor, on_gpu] : interpreter_->run(placed, shapes.bindings, stream())) {
+      const Array found(tensor.dtype(), tensor.shape(), tensor.data(), on_gpu ? device_ : Device::cpu(),
+                        tensor.owner());
+      const bool goes_to_gpu = stays_on_gpu && is_numeric(tensor.dtype());
+      const bool is_copied = on_gpu || goes_to_gpu;
+      results.push_back(is_copied ? make_result(tensor.dtype(), tensor.shape(), goes_to_gpu) : found);
+      if (is_copied) queue_copy(found, results.back(), device_, stream());
+    }
+    return results;
+  }
+
+  void launch(const CallShapes& shapes, const std::vector<Array>& inputs, const std::vector<Array>& outputs,
+              Stream stream) {
     const std::vector<void*> sources = addresses_of(inputs);
     const std::vector<void*> targets = addresses_of(outputs);
     executor_->enqueue({shapes.bindings, {sources.data(), sources.size()}, targets, stream});
@@ -176,6 +220,7 @@ class Context::State {
   Device device_;
   std::shared_ptr<void> stream_;
   std::unique_ptr<Executor> executor_;
+  flow::Executor* interpreter_;  ///< The same, if the model holds more than kernels.
   std::vector<StagingBuffer> staged_inputs_;
   std::vector<StagingBuffer> staged_outputs_;
 
@@ -193,7 +238,8 @@ Context::~Context() = default;
 
 Shapes Context::output_shapes(const Shapes& input_shapes) const {
   const CompiledModel& compiled = state_->compiled();
-  const CallShapes call = resolve_shapes(compiled.recipe.model, in_model_order("input", compiled.inputs, input_shapes));
+  if (compiled.why_no_buffers) throw Error(*compiled.why_no_buffers);
+  const CallShapes call = resolve_shapes(compiled, in_model_order("input", compiled.inputs, input_shapes));
   Shapes shapes;
   for (size_t i = 0; i < call.outputs.size(); ++i) shapes[compiled.outputs[i].name] = call.outputs[i];
   return shapes;
@@ -206,6 +252,8 @@ void Context::enqueue(const Arrays& inputs, const Arrays& outputs, std::optional
 void Context::synchronize() { state_->synchronize(); }
 
 Arrays Context::run(const Arrays& inputs) { return state_->run(inputs); }
+
+void Context::reset_state() { state_->reset_state(); }
 
 Stream Context::stream() const { return state_->stream(); }
 

@@ -55,10 +55,12 @@ void log_other_device(const std::filesystem::path& path, Device device, const Lo
 struct Engine::State {
   std::shared_ptr<const CompiledModel> compiled;
   ContextPool pool;
+  std::optional<Context> stateful;
 };
 
 Engine::Engine(std::shared_ptr<const CompiledModel> compiled) : state_(std::make_shared<State>()) {
   state_->compiled = std::move(compiled);
+  if (has_state()) state_->stateful.emplace(context());
 }
 
 const CompiledModel& Engine::compiled() const { return *state_->compiled; }
@@ -82,7 +84,15 @@ std::vector<StepInfo> Engine::steps() const {
   return steps;
 }
 
-Arrays Engine::run(const Arrays& inputs) const { return BorrowedContext(state_->pool, *this)->run(inputs); }
+Arrays Engine::run(const Arrays& inputs) const {
+  return state_->stateful ? state_->stateful->run(inputs) : BorrowedContext(state_->pool, *this)->run(inputs);
+}
+
+bool Engine::has_state() const { return compiled().has_state; }
+
+void Engine::reset_state() const {
+  if (state_->stateful) state_->stateful->reset_state();
+}
 
 Context Engine::context() const { return Context(state_->compiled); }
 

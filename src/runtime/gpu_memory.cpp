@@ -15,7 +15,7 @@ class ResultMemory {
       : gpu_(gpu), stream_(std::move(stream)), memory_(cuda::allocate_in_stream(gpu.index, bytes, stream_.get())) {}
   ResultMemory(const ResultMemory&) = delete;
   ResultMemory& operator=(const ResultMemory&) = delete;
-  ~ResultMemory() { drain(gpu_); }
+  ~ResultMemory() { cuda::drain(gpu_.index); }
 
   void* address() const { return memory_.get(); }
 
@@ -43,14 +43,6 @@ Array allocate_result(DType dtype, const Sizes& shape, Device gpu, std::shared_p
 
 void queue_copy(const Array& from, const Array& to, Device gpu, Stream stream) {
   if (from.size() > 0) cuda::copy(gpu.index, to.data(), from.data(), from.bytes(), stream);
-}
-
-void drain(Device gpu) noexcept {
-  try {
-    // Freeing device memory waits until the GPU is idle.
-    cuda::allocate(gpu.index, 1).reset();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA repeats such an error on every later call
-  }
 }
 
 }  // namespace ingot

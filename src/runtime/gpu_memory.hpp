@@ -23,7 +23,4 @@ Array allocate_result(DType dtype, const Sizes& shape, Device gpu, std::shared_p
 /// Queues a copy between arrays of one size, of which at least one is on `gpu`.
 void queue_copy(const Array& from, const Array& to, Device gpu, Stream stream);
 
-/// Waits for every stream of the GPU. For destructors: a failure is left for the next call to report.
-void drain(Device gpu) noexcept;
-
 }  // namespace ingot

@@ -16,6 +16,7 @@ size_t weight_bytes(const Graph& graph) {
   size_t bytes = 0;
   for (const auto& node : graph.nodes()) {
     if (const auto* constant = node->op.as<Constant>()) bytes += constant->tensor.bytes().size();
+    for (const Region& region : regions_of(node->op)) bytes += weight_bytes(*region);
   }
   return bytes;
 }
@@ -39,6 +40,8 @@ std::string Engine::summary() const {
   add("precision", format("{}{}", name_of(precision()), widened ? " (the CPU computes in fp32)" : ""));
   for (const TensorInfo& input : inputs()) add("input", format("{} {}", input.name, input.type_text()));
   for (const TensorInfo& output : outputs()) add("output", format("{} {}", output.name, output.type_text()));
+
+  if (has_state()) add("state", "each call leaves variables for the next");
 
   const auto& [model, _, profiles] = compiled().recipe;
   for (const Bindings& profile : profiles) {

@@ -10,7 +10,7 @@ function(ingot_test folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
-ingot_test(backend ingot_backend_cpu ingot_backend_cuda)
+ingot_test(backend ingot_flow)
 target_compile_definitions(backend_tests PRIVATE INGOT_NVRTC_FOLDER="${nvrtc_folder}")
 # The CPU backend's code for older processors.
 foreach(instruction_set AVX2 SSE41)

@@ -13,9 +13,10 @@ namespace ingot {
 struct CompileOptions {
   Precision precision = Precision::fp32;
   std::vector<Bindings> profiles = {};  ///< The sizes to tune for. They never limit what runs.
-  int threads = 0;                      ///< For the CPU; 0 means one for each core.
-  int device = 0;                       ///< The GPU's number.
-  std::string_view saved_tuning = {};   ///< An earlier `Program::tuning()`. What does not apply is redone.
+  bool profiles_can_run = true;  ///< Otherwise they are guesses that may break a check, and only guide heuristics.
+  int threads = 0;               ///< For the CPU; 0 means one for each core.
+  int device = 0;                ///< The GPU's number.
+  std::string_view saved_tuning = {};  ///< An earlier `Program::tuning()`. What does not apply is redone.
   Progress progress = {};
 };
 
@@ -27,7 +28,8 @@ struct StepReport {
   bool on_gpu = false;
 };
 
-/// One call. The addresses are in the memory of the program's device, and each has room for its whole tensor.
+/// One call. The addresses are in the memory of the program's device, on a GPU at multiples of 16 bytes,
+/// and each has room for its whole tensor.
 struct Call {
   const Bindings& bindings;  ///< From `bind_shapes`, so the model's checks hold.
   std::span<const void* const> inputs;
@@ -35,7 +37,8 @@ struct Call {
   void* stream = nullptr;  ///< A CUstream.
 };
 
-/// Owns an arena and the plans for recent shapes. One thread uses it at a time.
+/// Owns an arena and the plans for recent shapes. One thread uses it at a time, and orders calls that go to
+/// different streams.
 class Executor {
  public:
   virtual ~Executor() = default;

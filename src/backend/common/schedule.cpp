@@ -27,11 +27,9 @@ Schedule make_schedule(const Graph& fused) {
     } else if (const Tensor* tensor = constant_of(result)) {
       buffer.kind = Buffer::Kind::constant;
       buffer.constant = *tensor;
-    } else if (const auto* group = node->op.as<Fused>()) {
-      Step& step = schedule.steps.emplace_back(Step{group->body, {}, id, node->source});
-      for (const Value& input : node->inputs) step.inputs.push_back(buffer_of.at(input));
     } else {
-      throw Error({.where = node->source, .cause = format("engines cannot run '{}' yet", node->op.name())});
+      Step& step = schedule.steps.emplace_back(Step{node->op.as<Fused>()->body, {}, id, node->source});
+      for (const Value& input : node->inputs) step.inputs.push_back(buffer_of.at(input));
     }
     schedule.buffers.push_back(std::move(buffer));
   }

@@ -30,7 +30,6 @@ struct Schedule {
   std::vector<Step> steps;
 };
 
-/// Throws if the graph holds control flow.
 Schedule make_schedule(const Graph& fused);
 
 /// The names of a step's ops in order, such as {"conv", "add", "max"}.

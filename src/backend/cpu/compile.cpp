@@ -53,7 +53,7 @@ class CpuProgram final : public Program {
       });
     }
     report(options.progress, "choosing kernels", kernels_.size(), kernels_.size());
-    if (options.profiles.empty() && !has_static_inputs(graph)) return;
+    if (!options.profiles_can_run || (options.profiles.empty() && !has_static_inputs(graph))) return;
     first_sizes_ = largest_slice(options.profiles.empty() ? Bindings() : options.profiles.front());
     first_plan_ = make_plan(first_sizes_, options.progress);
     for (size_t i = 0; i < reports_.size(); ++i) reports_[i].tactic = first_plan_->launches[i].tactic;

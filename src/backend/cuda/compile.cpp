@@ -47,6 +47,9 @@ class Compilation {
   }
 
   std::unique_ptr<Program> make_program() {
+    for (Contest& contest : contests()) {
+      if (!options_.profiles_can_run) contest.winner = 0;
+    }
     decide(contests(), options_.device, library_, saved_, options_.progress);
     auto program = std::make_unique<GpuProgram>();
     program->device = options_.device;

@@ -98,6 +98,16 @@ void upload(int device, void* to, std::string_view bytes) {
   synchronize(device, CU_STREAM_PER_THREAD);
 }
 
+void fill_with_zeros(int device, void* to, std::size_t bytes, void* stream) {
+  const ContextScope scope(device);
+  if (bytes > 0) check(driver().cuMemsetD8Async(device_pointer(to), 0, bytes, as_stream(stream)));
+}
+
+void drain(int device) noexcept {
+  const ContextScope scope(device);
+  driver().cuCtxSynchronize();
+}
+
 void wait_for(int device, void* waiter, void* stream) {
   const ContextScope scope(device);
   check(

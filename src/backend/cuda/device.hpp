@@ -34,10 +34,15 @@ void copy(int device, void* to, const void* from, std::size_t bytes, void* strea
 /// Copies to the GPU, and returns once the bytes are there.
 void upload(int device, void* to, std::string_view bytes);
 
+void fill_with_zeros(int device, void* to, std::size_t bytes, void* stream);
+
 /// Makes `waiter` wait for what is queued on `stream` now.
 void wait_for(int device, void* waiter, void* stream);
 
 void synchronize(int device, void* stream);
+
+/// Waits for every stream. For destructors: a failure is left for the next call to report.
+void drain(int device) noexcept;
 
 /// The milliseconds that the GPU spends on what `enqueue` puts on `stream`.
 double time_on_stream(int device, void* stream, const std::function<void()>& enqueue);

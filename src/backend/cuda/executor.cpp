@@ -9,9 +9,6 @@
 namespace ingot::cuda {
 namespace {
 
-/// Vector accesses and the copy engine need this.
-constexpr std::uintptr_t buffer_alignment = 16;
-
 /// A step that touches the caller's buffers, whose addresses may change with every call.
 struct OpenStep {
   size_t step;
@@ -24,47 +21,42 @@ struct Plan {
   std::vector<Launch> launches;
   std::vector<OpenStep> open_steps;
   std::optional<LaunchGraph> graph;
+  bool has_run = false;
 };
 
 bool is_callers(const Buffer& buffer) {
   return buffer.kind == Buffer::Kind::input || buffer.kind == Buffer::Kind::output;
 }
 
+/// A caller who captures a graph of their own gets the kernels in it.
+bool is_capturing(CUstream stream) {
+  CUstreamCaptureStatus status{};
+  check(driver().cuStreamIsCapturing(stream, &status));
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 class GpuExecutor final : public Executor {
  public:
   explicit GpuExecutor(const GpuProgram& program)
-      : program_(program), buffers_(program.schedule.buffers), addresses_(buffers_.size()), faults_(program.device) {
-    for (BufferId id = 0; id < buffers_.size(); ++id) {
-      if (is_callers(buffers_[id])) callers_.push_back(id);
-    }
-  }
+      : program_(program), buffers_(program.schedule.buffers), faults_(program.device) {}
 
   void enqueue(const Call& call) override {
     const ContextScope scope(program_.device);
     auto* stream = static_cast<CUstream>(call.stream);
     Plan& plan = plans_.find(call.bindings, [&] { return make_plan(call.bindings); });
-    CUstreamCaptureStatus capture{};
-    check(driver().cuStreamIsCapturing(stream, &capture));
-    const bool replays = capture == CU_STREAM_CAPTURE_STATUS_NONE;
-    if (replays) order_after_last_call(stream);
-
-    const auto stand_ins = take_addresses(call);
-    point_at_callers(plan);
-    if (replays && plan.launches.size() > 1) {
+    point_at_callers(plan, call);
+    // Making a graph costs more than launching once, and sizes that the data decides may never come again.
+    if (plan.launches.size() > 1 && std::exchange(plan.has_run, true) && !is_capturing(stream)) {
       if (!plan.graph) plan.graph.emplace(program_.device, plan.launches);
       plan.graph->enqueue(stream);
     } else {
       for (Launch& launch : plan.launches) launch.enqueue(stream);
     }
-    for (const auto& [id, stand_in] : stand_ins) {
-      if (buffers_[id].kind != Buffer::Kind::output) continue;
-      copy(program_.device, call.outputs[buffers_[id].index], stand_in.get(), bytes_of(id, call), stream);
-    }
   }
 
   void synchronize(void* stream) override {
     cuda::synchronize(program_.device, stream);
-    if (busy_stream_ == static_cast<CUstream>(stream)) busy_stream_.reset();
+
     const auto fault = faults_.take();
     if (!fault) return;
     const std::string& source = program_.schedule.steps[fault->step].source;
@@ -75,35 +67,13 @@ class GpuExecutor final : public Executor {
   }
 
  private:
-  /// Calls share the arena. The earlier stream may no longer exist, so the wait is for the whole device.
-  void order_after_last_call(CUstream stream) {
-    if (busy_stream_.value_or(stream) != stream) check(driver().cuCtxSynchronize());
-    busy_stream_ = stream;
-  }
-
-  size_t bytes_of(BufferId id, const Call& call) const {
-    return tensor_bytes(buffers_[id].dtype, buffers_[id].elements, call.bindings);
-  }
-
-  /// Returns the aligned buffers that stand in for those of the caller's that are not.
-  std::map<BufferId, std::shared_ptr<void>> take_addresses(const Call& call) {
-    std::map<BufferId, std::shared_ptr<void>> stand_ins;
-    for (const BufferId id : callers_) {
-      const bool is_input = buffers_[id].kind == Buffer::Kind::input;
-      void* given = is_input ? const_cast<void*>(call.inputs[buffers_[id].index]) : call.outputs[buffers_[id].index];
-      addresses_[id] = given;
-      if (reinterpret_cast<std::uintptr_t>(given) % buffer_alignment == 0) continue;
-      addresses_[id] = (stand_ins[id] = allocate_in_stream(program_.device, bytes_of(id, call), call.stream)).get();
-      if (is_input) copy(program_.device, addresses_[id], given, bytes_of(id, call), call.stream);
-    }
-    return stand_ins;
-  }
-
-  void point_at_callers(Plan& plan) {
+  void point_at_callers(Plan& plan, const Call& call) {
     for (OpenStep& open : plan.open_steps) {
       const Step& step = program_.schedule.steps[open.step];
       for (size_t slot = 0; slot <= step.inputs.size(); ++slot) {
-        if (const BufferId id = buffer_in(step, slot); is_callers(buffers_[id])) open.slots[slot] = addresses_[id];
+        const Buffer& buffer = buffers_[buffer_in(step, slot)];
+        if (buffer.kind == Buffer::Kind::input) open.slots[slot] = const_cast<void*>(call.inputs[buffer.index]);
+        if (buffer.kind == Buffer::Kind::output) open.slots[slot] = call.outputs[buffer.index];
       }
       for (size_t i = open.first_launch; i < open.end_launch; ++i) {
         if (plan.launches[i].point_at(open.slots) && plan.graph) plan.graph->update(i, plan.launches[i]);
@@ -151,13 +121,11 @@ class GpuExecutor final : public Executor {
 
   const GpuProgram& program_;
   const std::vector<Buffer>& buffers_;
-  std::vector<BufferId> callers_;
-  std::vector<void*> addresses_;  ///< Of the caller's buffers, in this call.
+
   FaultLog faults_;
   std::shared_ptr<void> arena_;
   size_t arena_bytes_ = 0;
   PlanCache<Plan> plans_;
-  std::optional<CUstream> busy_stream_;
 };
 
 }  // namespace

@@ -59,7 +59,7 @@ Nvrtc load_nvrtc() {
     }
   }
   throw Error({.cause = "building for the GPU needs NVIDIA's kernel compiler, and libnvrtc.so.13 was not found",
-               .fix = "pip install 'ingot-rt[cuda]'"});
+               .fix = "pip install 'ingot-rt[cuda]', or ask for the device cpu"});
 }
 
 const Nvrtc& nvrtc() {

@@ -4,10 +4,12 @@
 #include <cstdlib>
 
 #include "backend/comparison.hpp"
-#include "backend/cpu/compile.hpp"
+
 #include "backend/cuda/compile.hpp"
 #include "backend/cuda/device.hpp"
 #include "backend/guarded_buffer.hpp"
+#include "flow/partition.hpp"
+#include "flow/program.hpp"
 #include "ir/evaluate.hpp"
 #include "passes/simplify.hpp"
 
@@ -28,6 +30,19 @@ const std::optional<std::string>& why_no_gpu() {
     return cuda::why_unusable(0);
   }();
   return reason;
+}
+
+/// The results' sizes may depend on the data, so the interpreter makes their buffers.
+Tensors interpret(flow::Executor& interpreter, const Tensors& inputs, const Bindings& bindings, void* stream) {
+  std::vector<flow::Placed> placed;
+  for (const Tensor& input : inputs) placed.push_back({input});
+  Tensors results;
+  for (const auto& [tensor, on_gpu] : interpreter.run(placed, bindings, stream)) {
+    results.push_back(on_gpu ? Tensor(tensor.dtype(), tensor.shape()) : tensor);
+    if (on_gpu) cuda::copy(0, results.back().data(), tensor.data(), tensor.bytes().size(), stream);
+  }
+  interpreter.synchronize(stream);
+  return results;
 }
 
 class CaseRunner : public testing::Test {
@@ -107,7 +122,8 @@ CompileOptions Case::options() const {
 
 std::unique_ptr<Program> Case::compile(const Values& outputs) {
   graph_.outputs = outputs;
-  return (target.on_gpu ? cuda::compile : cpu::compile)(simplify(graph_), options());
+  b.finish_checks();
+  return flow::compile(simplify(graph_), options(), target.on_gpu);
 }
 
 Tensors Case::random_inputs(const Bindings& bindings) {
@@ -119,6 +135,8 @@ Tensors Case::random_inputs(const Bindings& bindings) {
 Tensors Case::execute(Executor& executor, const Tensors& inputs, const Bindings& bindings) const {
   for (const Check& check : b.checks.pending) check.enforce(bindings);
   const std::shared_ptr<void> stream = target.on_gpu ? cuda::create_stream(0) : nullptr;
+  if (auto* interpreter = dynamic_cast<flow::Executor*>(&executor))
+    return interpret(*interpreter, inputs, bindings, stream.get());
   std::vector<GuardedBuffer> input_buffers;
   std::vector<GuardedBuffer> output_buffers;
   std::vector<const void*> input_addresses;
@@ -162,7 +180,8 @@ Run Case::matches_reference(const Values& outputs) {
   graph_.outputs = outputs;
   // Timing would pick one tactic of many, and drop a wrong one without a word.
   std::vector<std::unique_ptr<Program>> programs;
-  if (target.on_gpu) programs = cuda::compile_every_tactic(simplify(graph_), options());
+  if (target.on_gpu && flow::has_only_kernels(graph_))
+    programs = cuda::compile_every_tactic(simplify(graph_), options());
   programs.push_back(compile(outputs));
 
   std::vector<Example> examples;

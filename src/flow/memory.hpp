@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "flow/program.hpp"
+
+namespace ingot::flow {
+
+/// A value between actions, in host memory, on the GPU, or both. It is copied across at most once.
+struct Cell {
+  std::optional<Tensor> host = {};
+  std::optional<Tensor> gpu = {};
+
+  const Tensor& any() const { return host ? *host : *gpu; }
+};
+using CellPtr = std::shared_ptr<Cell>;
+
+CellPtr make_cell(Placed placed);
+
+/// The GPU memory of one executor's cells. Its work is all on one stream at a time, so a block can be reused as soon as
+/// its cell is dropped; and equal calls get equal addresses, so their CUDA graphs need no update.
+class GpuMemory final : public ItemMemory {
+ public:
+  explicit GpuMemory(int device) : device_(device) {}
+
+  void use_stream(void* stream) { stream_ = stream; }
+  Tensor allocate(DType dtype, Ints shape);
+  Tensor zeros(DType dtype, Ints shape) override;
+  /// Queues a copy between any two of host and GPU memory.
+  void copy(void* to, const void* from, size_t bytes) override;
+  /// A copy on the GPU of a tensor that is anywhere.
+  Tensor copy_of(const Tensor& tensor);
+
+ private:
+  using Blocks = std::map<size_t, std::vector<std::shared_ptr<void>>>;
+
+  int device_;
+  void* stream_ = nullptr;
+  std::shared_ptr<Blocks> idle_ = std::make_shared<Blocks>();  ///< By size.
+};
+
+/// `tensor` if nothing else refers to its memory, or else a copy. Strings always get bytes of their own.
+Tensor detached(const Tensor& tensor);
+
+}  // namespace ingot::flow
