@@ -20,8 +20,9 @@ Rows<Row> by_name(std::initializer_list<std::span<const Row>> families) {
 }
 
 const Rows<TfOp>& tensor_rows() {
-  static const auto rows = by_name({convolution_ops(), image_ops(), indexing_ops(), math_ops(), movement_ops(),
-                                    nn_ops(), reduction_ops(), shape_ops(), slice_ops(), space_to_batch_ops()});
+  static const auto rows = by_name({bincount_ops(), convolution_ops(), image_ops(), indexing_ops(), math_ops(),
+                                    movement_ops(), nn_ops(), ragged_ops(), reduction_ops(), shape_ops(), slice_ops(),
+                                    space_to_batch_ops(), sparse_math_ops(), sparse_movement_ops()});
   return rows;
 }
 

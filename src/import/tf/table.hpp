@@ -29,16 +29,20 @@ struct FlowOp {
   std::string_view outputs = {};
 };
 
+std::span<const TfOp> bincount_ops();
 std::span<const TfOp> convolution_ops();
 std::span<const TfOp> image_ops();
 std::span<const TfOp> indexing_ops();
 std::span<const TfOp> math_ops();
 std::span<const TfOp> movement_ops();
 std::span<const TfOp> nn_ops();
+std::span<const TfOp> ragged_ops();
 std::span<const TfOp> reduction_ops();
 std::span<const TfOp> shape_ops();
 std::span<const TfOp> slice_ops();
 std::span<const TfOp> space_to_batch_ops();
+std::span<const TfOp> sparse_math_ops();
+std::span<const TfOp> sparse_movement_ops();
 std::span<const FlowOp> control_ops();
 std::span<const FlowOp> state_ops();
 
