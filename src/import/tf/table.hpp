@@ -12,6 +12,7 @@ struct TfOp {
   std::string_view name;
   Values (*translate)(Builder& b, TfNode& n);
   /// Functions refer to an output by name. This lists the names, separated by spaces, for an op that has several.
+  /// A list of outputs is "name:attribute", where the attribute gives its length or lists its types.
   std::string_view outputs = {};
 };
 

@@ -100,7 +100,18 @@ size_t Translator::first_output(const NodeDef& node, std::string_view output) {
   const Names names = tensor_op ? words_of(tensor_op->outputs)
                       : flow_op ? words_of(flow_op->outputs)
                                 : function(node.op).definition.results;
-  return std::ranges::find(names, output) - names.begin();
+  size_t first = 0;
+  for (const std::string_view word : names) {
+    const std::string_view name = word.substr(0, word.find(':'));
+    if (name == output) break;
+    if (name == word) {
+      ++first;
+      continue;
+    }
+    const AttrValue length = node.attribute(word.substr(name.size() + 1));
+    first += length.integers.empty() ? length.types.size() : static_cast<size_t>(length.integers.front());
+  }
+  return first;
 }
 
 Outcome Translator::run_node(const Frame& frame, size_t number) {
