@@ -2,6 +2,16 @@
 
 namespace ingot {
 
+Values coordinates_in(Builder& b, Value tuples) {
+  const auto length = tuples.rank() > 0 ? tuples.shape().back().constant() : std::nullopt;
+  require(length && std::cmp_less_equal(*length, max_rank),
+          "the last axis of the indices {} must have a fixed size, no more than the rank of what they index",
+          tuples.type());
+  Values coordinates = b.split(tuples, -1, Shape(length.value_or(0), 1));
+  for (Value& coordinate : coordinates) coordinate = b.squeeze(coordinate, {-1});
+  return coordinates;
+}
+
 Value row_at_coordinates(Builder& b, Value x, const Values& coordinates) {
   const size_t count = coordinates.size();
   require(count > 0 && count <= x.rank(), "{} coordinates do not fit {}", count, x.type());

@@ -5,6 +5,9 @@
 
 namespace ingot {
 
+/// The parts of `tuples` along its last axis, whose size must be fixed.
+Values coordinates_in(Builder& b, Value tuples);
+
 /// The place that the coordinates name among the leading axes of `x`, merged into one. It is out of range if any is.
 Value row_at_coordinates(Builder& b, Value x, const Values& coordinates);
 

@@ -71,12 +71,20 @@ Value segment_reduce(Builder& b, Combine combine, Value data, Value ids, const D
   return scatter_rows(b, Scatter{.combine = combine, .skips_negative = true}, empty, 1, ids, data);
 }
 
-Ranked top_k(Builder& b, Value x, const Dim& k, bool greatest) {
-  const Value indices = b.emit(TopK{{k}, greatest}, {x});
+Dim size_to_hold(Builder& b, Value indices) {
+  return b.count_of(b.max(b.add(b.reduce(Fn::max, flattened(b, indices), {0}, false), 1), 0));
+}
+
+Value take_along_last_axis(Builder& b, Value x, Value places) {
   const Shape rows(x.shape().begin(), x.shape().end() - 1);
   const Value row = b.unsqueeze(b.reshape(b.iota(DType::i64, {element_count(rows)}), rows), {-1});
   const Value row_start = b.mul(row, b.size_value(x.shape().back(), DType::i64));
-  return {b.gather(flattened(b, x), b.add(row_start, b.cast(indices, DType::i64)), 0), indices};
+  return b.gather(flattened(b, x), b.add(row_start, b.cast(places, DType::i64)), 0);
+}
+
+Ranked top_k(Builder& b, Value x, const Dim& k, bool greatest) {
+  const Value indices = b.emit(TopK{{k}, greatest}, {x});
+  return {take_along_last_axis(b, x, indices), indices};
 }
 
 Value argsort(Builder& b, Value x, bool descending) {

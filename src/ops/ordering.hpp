@@ -22,6 +22,12 @@ Value scatter(Builder& b, Combine combine, Value x, const Values& coordinates, V
 /// reducing nothing gives: 0, 1, or the greatest or least value, which for floats is infinite.
 Value segment_reduce(Builder& b, Combine combine, Value data, Value ids, const Dim& count);
 
+/// One more than the greatest of `indices`, or 0. It is read from the data.
+Dim size_to_hold(Builder& b, Value indices);
+
+/// Each row of `x` along the last axis, at the places in its own row of `places`, which must be in range.
+Value take_along_last_axis(Builder& b, Value x, Value places);
+
 struct Ranked {
   Value values;
   Value indices;  ///< int32

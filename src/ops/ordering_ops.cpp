@@ -8,6 +8,7 @@
 #include "ops/movement.hpp"
 #include "ops/reduction.hpp"
 #include "ops/rules.hpp"
+#include "ops/suppression.hpp"
 
 namespace ingot {
 namespace {
@@ -22,10 +23,8 @@ void require_defined(Combine combine, DType dtype) {
 
 void log_add_exp(int64_t count, const void* const* operands, void* result) {
   for (int64_t i = 0; i < count; ++i) {
-    const double a = static_cast<const double*>(operands[0])[i];
-    const double b = static_cast<const double*>(operands[1])[i];
-    static_cast<double*>(result)[i] =
-        a == b ? a + std::log(2.0) : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+    static_cast<double*>(result)[i] = ordering::combined<Combine::log_add_exp>(
+        static_cast<const double*>(operands[0])[i], static_cast<const double*>(operands[1])[i]);
   }
 }
 
@@ -169,6 +168,10 @@ Tensor FirstEqualStrings::evaluate(const Evaluation& in) {
     result.data<int>()[i] = first_places.try_emplace({row.begin(), row.end()}, i).first->second;
   }
   return result;
+}
+
+bool is_ordering_op(const Op& op) {
+  return op.is<Scatter>() || op.is<Scan>() || op.is<TopK>() || op.is<SearchSorted>() || op.is<Suppress>();
 }
 
 }  // namespace ingot

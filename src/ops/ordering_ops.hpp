@@ -3,11 +3,11 @@
 #pragma once
 
 #include "ir/graph.hpp"
+#include "ops/ordering_math.hpp"
 
 namespace ingot {
 
-/// How a new element joins the one before it. `log_add_exp` is log(exp(a) + exp(b)).
-enum class Combine : std::uint8_t { replace, add, mul, min, max, log_add_exp };
+using ordering::Combine;
 inline constexpr auto combine_names =
     std::to_array<std::string_view>({"replace", "add", "mul", "min", "max", "log_add_exp"});
 
@@ -61,5 +61,8 @@ struct FirstEqualStrings {
   static Type infer(const Inference& in);
   static Tensor evaluate(const Evaluation& in);
 };
+
+/// Whether it is one of the kernel ops here, or Suppress. Each is a step of its own, between stored tensors.
+bool is_ordering_op(const Op& op);
 
 }  // namespace ingot

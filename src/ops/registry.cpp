@@ -11,6 +11,7 @@
 #include "ops/reduction.hpp"
 #include "ops/regions.hpp"
 #include "ops/sources.hpp"
+#include "ops/suppression.hpp"
 #include "ops/window.hpp"
 
 namespace ingot {
@@ -26,7 +27,7 @@ std::vector<Op> every_op() {
   add<Parameter, Constant, Symbolic, Iota, Map, Cast>(ops);
   add<Reshape, Transpose, Broadcast, Slice, Concat, Pad, Gather>(ops);
   add<Reduce, Softmax, Conv, Pool, MatMul>(ops);
-  add<Scatter, Scan, TopK, SearchSorted, FirstEqualStrings>(ops);
+  add<Scatter, Scan, TopK, SearchSorted, Suppress, FirstEqualStrings>(ops);
   add<If, While, Fused>(ops);
   add<ReadSize, Require, Assert, After, ReadState, WriteState, Seed>(ops);
   add<EmptyList, ResizeList, SetItem, GetItem, ListLength, JoinList>(ops);

@@ -104,4 +104,12 @@ const Node* anchor_of(const Graph& body) {
   return found == body.nodes().end() ? nullptr : found->get();
 }
 
+std::vector<size_t> operand_parameters(const Graph& body) {
+  std::vector<size_t> places;
+  for (const Value& operand : anchor_of(body)->inputs) {
+    places.push_back(std::ranges::find(body.parameters(), operand) - body.parameters().begin());
+  }
+  return places;
+}
+
 }  // namespace ingot

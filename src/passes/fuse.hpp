@@ -15,10 +15,14 @@ struct FusionPolicy {
 ///
 /// A Fused body has at most one anchor: a Conv, MatMul, Pool, Reduce, Softmax or Concat. From the anchor to the result
 /// there are only Map and Cast nodes of the anchor's shape. A Concat has no such epilogue. Constants of one element
-/// are inside the body; larger ones are inputs.
+/// are inside the body; larger ones are inputs. An ordering op is an anchor too, and is alone in its body with its
+/// parameters.
 Graph fuse(const Graph& graph, const FusionPolicy& policy);
 
 /// The anchor of a Fused body, or null if it is a plain loop.
 const Node* anchor_of(const Graph& body);
+
+/// For each operand of an anchor that reads only stored tensors, which parameter of the body it is.
+std::vector<size_t> operand_parameters(const Graph& body);
 
 }  // namespace ingot

@@ -7,6 +7,7 @@
 #include "ops/elementwise.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
+#include "ops/ordering_ops.hpp"
 #include "ops/reduction.hpp"
 #include "ops/regions.hpp"
 #include "ops/sources.hpp"
@@ -23,6 +24,7 @@ constexpr size_t max_copies_of_movement = 4;
 bool is_elementwise(const Node& node) { return node.op.is<Map>() || node.op.is<Cast>(); }
 bool is_control_flow(const Node& node) { return node.op.is<If>() || node.op.is<While>(); }
 bool rereads_operands(const Node& node) { return node.op.is<Conv>() || node.op.is<MatMul>() || node.op.is<Pool>(); }
+bool takes_epilogue(const Node& anchor) { return !anchor.op.is<Concat>() && !is_ordering_op(anchor.op); }
 
 /// One way in which a step walks over a value. Nodes reached by the same walk are computed once for each element.
 struct Walk {
@@ -69,7 +71,7 @@ class StorageChooser {
     std::vector<size_t> run = {anchor};
     size_t length = 1;
     std::multiset<size_t> waiting(info_[anchor].users.begin(), info_[anchor].users.end());
-    while (!waiting.empty() && run.size() <= max_epilogue_ops && !nodes_[anchor]->op.is<Concat>()) {
+    while (!waiting.empty() && run.size() <= max_epilogue_ops && takes_epilogue(*nodes_[anchor])) {
       const size_t next = *waiting.begin();
       if (next == nodes_.size() || !is_elementwise(*nodes_[next]) || info_[next].in_epilogue ||
           nodes_[next]->types.front().shape != nodes_[anchor]->types.front().shape) {
@@ -146,11 +148,13 @@ class StorageChooser {
 }  // namespace
 
 bool is_anchor(const Node& node) {
-  return rereads_operands(node) || node.op.is<Reduce>() || node.op.is<Softmax>() || node.op.is<Concat>();
+  return rereads_operands(node) || node.op.is<Reduce>() || node.op.is<Softmax>() || node.op.is<Concat>() ||
+         is_ordering_op(node.op);
 }
 
 bool needs_stored_operand(const Node& node, size_t index, const FusionPolicy& policy) {
-  return is_control_flow(node) || (rereads_operands(node) && !policy.reads_through(node, index));
+  return is_control_flow(node) || is_ordering_op(node.op) ||
+         (rereads_operands(node) && !policy.reads_through(node, index));
 }
 
 std::unordered_set<const Node*> choose_stored(const Graph& graph, const FusionPolicy& policy) {

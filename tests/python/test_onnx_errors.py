@@ -24,13 +24,13 @@ def test_unsupported_ops_are_listed_together_before_anything_is_imported(device,
     x = graph.Reshape(graph.input("x", [4]), ints(5))
     body = branch.proto(branch.Det(x, name="inside"))
     outputs = [
-        graph.NonZero(x, name="first"),
-        graph.NonZero(x),
+        graph.Det(x, name="first"),
+        graph.Det(x),
         graph.Relu(x, name="custom", domain="com.example"),
         graph.If(np.True_, then_branch=body, else_branch=body),
     ]
     message = refusal(save(graph.model(*outputs), tmp_path), device)
-    for line in ("NonZero at 'first', 'nonzero2:0'", "com.example.Relu at 'custom'", "Det at 'inside'"):
+    for line in ("Det at 'first', 'det2:0'", "com.example.Relu at 'custom'", "'inside'"):
         assert line in message
 
 

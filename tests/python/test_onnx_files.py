@@ -172,7 +172,7 @@ def test_cutting_off_unsupported_ends(device, tmp_path):
     graph = Graph()
     decoded = graph.Decode(graph.input("bytes", [None], np.uint8), domain="own")
     negated = graph.Neg(decoded)
-    model = graph.model(graph.NonZero(negated))
+    model = graph.model(graph.Det(negated))
     model.graph.value_info.append(helper.make_tensor_value_info(decoded, TensorProto.FLOAT, ["batch", 4]))
     engine = ingot.build(save(model, tmp_path), device=device, inputs=[decoded], outputs=[negated])
     assert_same(engine.run({decoded: FEED["x"]}), {negated: -FEED["x"]})

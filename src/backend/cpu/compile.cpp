@@ -9,6 +9,7 @@
 #include "backend/cpu/loop_kernel.hpp"
 #include "backend/cpu/memory.hpp"
 #include "backend/cpu/onednn/kernel.hpp"
+#include "backend/cpu/ordering/kernel.hpp"
 #include "backend/cpu/threads.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
@@ -32,6 +33,12 @@ bool has_static_inputs(const Graph& graph) {
   return std::ranges::all_of(graph.parameters(), [](Value input) { return is_static(input.shape()); });
 }
 
+std::pair<Kernel, std::string> choose_kernel(const Step& step, const std::vector<Buffer>& buffers) {
+  if (Kernel kernel = ordering_kernel(step)) return {std::move(kernel), "ordering"};
+  if (Kernel kernel = onednn_kernel(step, buffers)) return {std::move(kernel), "onednn"};
+  return {loop_kernel(step), "loop"};
+}
+
 /// Everything that follows from the sizes.
 struct Plan {
   std::vector<Launch> launches;
@@ -47,9 +54,9 @@ class CpuProgram final : public Program {
     for (const Step& step : schedule_.steps) {
       report(options.progress, "choosing kernels", kernels_.size(), schedule_.steps.size());
       located(step.source, [&] {
-        const Kernel library = onednn_kernel(step, schedule_.buffers);
-        kernels_.push_back(library ? library : loop_kernel(step));
-        reports_.push_back({step.source, op_names(step), library ? "onednn" : "loop", step.body->outputs[0].type()});
+        auto [kernel, family] = choose_kernel(step, schedule_.buffers);
+        kernels_.push_back(std::move(kernel));
+        reports_.push_back({step.source, op_names(step), family, step.body->outputs[0].type()});
       });
     }
     report(options.progress, "choosing kernels", kernels_.size(), kernels_.size());

@@ -14,7 +14,7 @@ const RowIndex& all_rows() {
     RowIndex index;
     for (const OnnxOps family :
          {activation_ops(), control_ops(), grid_sample_ops(), indexing_ops(), math_ops(), movement_ops(), norm_ops(),
-          product_ops(), reduction_ops(), resize_ops(), shape_ops(), window_ops()}) {
+          ordering_ops(), product_ops(), reduction_ops(), resize_ops(), shape_ops(), window_ops()}) {
       for (const OnnxOp& row : family) index[row.type][row.since.opset] = &row;
     }
     return index;

@@ -30,6 +30,7 @@ OnnxOps indexing_ops();
 OnnxOps math_ops();
 OnnxOps movement_ops();
 OnnxOps norm_ops();
+OnnxOps ordering_ops();
 OnnxOps product_ops();
 OnnxOps reduction_ops();
 OnnxOps resize_ops();

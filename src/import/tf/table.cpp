@@ -20,9 +20,10 @@ Rows<Row> by_name(std::initializer_list<std::span<const Row>> families) {
 }
 
 const Rows<TfOp>& tensor_rows() {
-  static const auto rows = by_name({bincount_ops(), convolution_ops(), image_ops(), indexing_ops(), math_ops(),
-                                    movement_ops(), nn_ops(), ragged_ops(), reduction_ops(), shape_ops(), slice_ops(),
-                                    space_to_batch_ops(), sparse_math_ops(), sparse_movement_ops()});
+  static const auto rows =
+      by_name({bincount_ops(), convolution_ops(), image_ops(), indexing_ops(), math_ops(), movement_ops(), nn_ops(),
+               ragged_ops(), ordering_ops(), reduction_ops(), scatter_ops(), segment_ops(), suppression_ops(),
+               shape_ops(), slice_ops(), space_to_batch_ops(), sparse_math_ops(), sparse_movement_ops()});
   return rows;
 }
 

@@ -4,6 +4,7 @@
 #include "import/onnx/table.hpp"
 #include "ops/activations.hpp"
 #include "ops/coordinates.hpp"
+#include "ops/ordering.hpp"
 
 namespace ingot::onnx {
 namespace {
@@ -23,9 +24,9 @@ Values gather(Builder& b, OnnxNode& n) {
   return {b.gather(x, places, axis)};
 }
 
-Value gather_at(Builder& b, Value x, Values indices) {
+Values wrapped(Builder& b, Value x, Values indices) {
   for (size_t axis = 0; axis < indices.size(); ++axis) indices[axis] = b.wrap_negative(indices[axis], x.shape()[axis]);
-  return gather_at_coordinates(b, x, indices);
+  return indices;
 }
 
 /// The index of each element of `shape` along `axis`, ready to broadcast.
@@ -33,7 +34,8 @@ Value own_index(Builder& b, const Shape& shape, int64_t axis) {
   return along_axis(b, b.iota(DType::i64, {shape[axis]}), axis, shape.size());
 }
 
-Values gather_elements(Builder& b, OnnxNode& n) {
+/// Input 1 holds the coordinate along one axis. Along the others, each element keeps its own.
+Values element_coordinates(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
   const Value given = n.input(1);
   require(given.rank() == x.rank(), "the indices {} do not have the rank of {}", given.type(), x.type());
@@ -42,50 +44,40 @@ Values gather_elements(Builder& b, OnnxNode& n) {
   for (const int64_t axis : first_integers(x.rank())) {
     indices.push_back(axis == picked ? given : own_index(b, given.shape(), axis));
   }
-  return {gather_at(b, x, indices)};
+  return wrapped(b, x, indices);
 }
 
-/// The last axis of `tuples` holds an index for each axis of `x` after the first `batch_axes`.
-Values unpack_tuples(Builder& b, Value x, Value tuples, int64_t batch_axes) {
-  const int64_t length = tuples.rank() > 0 ? tuples.shape().back().value() : 0;
-  require(batch_axes >= 0 && batch_axes < std::ssize(tuples.shape()) && length > 0 &&
-              length <= std::ssize(x.shape()) - batch_axes,
+/// The last axis of input 1 holds a coordinate for each axis of input 0 after the first `batch_axes`.
+Values tuple_coordinates(Builder& b, OnnxNode& n, int64_t batch_axes) {
+  const Value x = n.input(0);
+  const Value tuples = n.input(1);
+  Values indices = coordinates_in(b, tuples);
+  require(batch_axes >= 0 && batch_axes < std::ssize(tuples.shape()) && !indices.empty() &&
+              std::ssize(indices) <= std::ssize(x.shape()) - batch_axes,
           "the indices {} do not fit {}", tuples.type(), x.type());
-  const Shape outer(tuples.shape().begin(), tuples.shape().end() - 1);
-  Values indices;
-  for (int64_t axis = 0; axis < batch_axes; ++axis) indices.push_back(own_index(b, outer, axis));
-  for (int64_t i = 0; i < length; ++i) indices.push_back(b.reshape(b.narrow(tuples, -1, i, 1), outer));
-  return indices;
+  const Shape outer = indices.front().shape();
+  for (int64_t axis = batch_axes; axis-- > 0;) indices.insert(indices.begin(), own_index(b, outer, axis));
+  return wrapped(b, x, indices);
+}
+
+Values gather_elements(Builder& b, OnnxNode& n) {
+  return {gather_at_coordinates(b, n.input(0), element_coordinates(b, n))};
 }
 
 Values gather_nd(Builder& b, OnnxNode& n) {
-  const Value x = n.input(0);
-  return {gather_at(b, x, unpack_tuples(b, x, n.input(1), n.integer("batch_dims", 0)))};
+  return {gather_at_coordinates(b, n.input(0), tuple_coordinates(b, n, n.integer("batch_dims", 0)))};
 }
 
-/// PyTorch writes assignment to a slice this way. With constant indices it is a gather from the data and the updates.
-Values scatter_nd(Builder& b, OnnxNode& n) {
-  n.choice<bool>("reduction", {{"none", true}});
-  const Value x = n.input(0);
-  const Values indices = unpack_tuples(b, x, n.input(1), 0);
-  if (!constant_of(n.input(1)) || !is_static(x.shape())) {
-    throw Error({.cause = "scattering to places that are not known until the model runs is not supported",
-                 .fix = "export the model with fixed input shapes, or write the assignment as a concatenation"});
-  }
-  const auto first_whole_axis = x.shape().begin() + std::ssize(indices);
-  const Ints indexed = evaluate(Shape(x.shape().begin(), first_whole_axis), {});
-  const int64_t row_count = element_count(indexed);
-  const auto as_rows = [&](Value rows, int64_t count) {
-    Shape shape(first_whole_axis, x.shape().end());
-    shape.insert(shape.begin(), count);
-    return b.reshape(rows, shape);
-  };
-  Ints sources = first_integers(row_count);
-  const Ints targets = required_ints(gather_at(b, b.constant(Tensor::of(indexed, sources)), indices), "the index");
-  for (int64_t i = 0; i < std::ssize(targets); ++i) sources[targets[i]] = row_count + i;
-  const Value candidates = b.concat({as_rows(x, row_count), as_rows(n.input(2), std::ssize(targets))}, 0);
-  return {b.reshape(b.gather(candidates, b.constant(Tensor::of({row_count}, sources)), 0), x.shape())};
+Values scatter_at(Builder& b, OnnxNode& n, const Values& coordinates) {
+  using enum Combine;
+  const auto combine =
+      n.choice<Combine>("reduction", {{"none", replace}, {"add", add}, {"mul", mul}, {"min", min}, {"max", max}});
+  return {scatter(b, combine, n.input(0), coordinates, n.input(2))};
 }
+
+Values scatter_elements(Builder& b, OnnxNode& n) { return scatter_at(b, n, element_coordinates(b, n)); }
+
+Values scatter_nd(Builder& b, OnnxNode& n) { return scatter_at(b, n, tuple_coordinates(b, n, 0)); }
 
 Values one_hot(Builder& b, OnnxNode& n) {
   const Shape depth = required_contents(b.cast(n.input(1), DType::i64), "the depth");
@@ -110,6 +102,8 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Gather", gather},
     {"GatherElements", gather_elements},
     {"GatherND", gather_nd},
+    {"Scatter", scatter_elements},
+    {"ScatterElements", scatter_elements},
     {"ScatterND", scatter_nd},
     {"OneHot", one_hot},
     {"Trilu", triangle},

@@ -54,26 +54,6 @@ Values arg_reduction(Builder& b, OnnxNode& n) {
   return {b.arg_reduce(fn, n.input(0), n.integer("axis", 0), n.flag("keepdims", true), n.flag("select_last_index"))};
 }
 
-/// Each round adds the sums that end `reach` places earlier, so log2(size) rounds cover the axis.
-Values cumulative_sum(Builder& b, OnnxNode& n) {
-  Value x = n.input(0);
-  const Ints axes = required_ints(n.input(1), "the axis");
-  require(axes.size() == 1, "it takes one axis, not {}", axes.size());
-  const int64_t axis = normalized_axis(axes.front(), x.rank());
-  const int64_t size = x.shape()[axis].value();
-  const int64_t direction = n.flag("reverse") ? -1 : 1;
-  const auto shifted = [&](int64_t reach) {
-    Shape before(x.rank(), 0);
-    Shape after(x.rank(), 0);
-    before[axis] = direction * reach;
-    after[axis] = -direction * reach;
-    return b.pad(x, before, after, 0);
-  };
-  if (n.flag("exclusive") && size > 0) x = shifted(1);
-  for (int64_t reach = 1; reach < size; reach *= 2) x = b.add(x, shifted(reach));
-  return {x};
-}
-
 constexpr auto rows = std::to_array<OnnxOp>({
     {"ReduceSum", reduction<folded<Fn::add>, 13>},
     {"ReduceProd", reduction<folded<Fn::mul>>},
@@ -87,7 +67,6 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"ReduceLogSumExp", reduction<log_sum_exp>},
     {"ArgMin", arg_reduction<Fn::min>},
     {"ArgMax", arg_reduction<Fn::max>},
-    {"CumSum", cumulative_sum},
 });
 
 }  // namespace

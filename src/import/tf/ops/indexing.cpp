@@ -43,9 +43,7 @@ Values gather_nd(Builder& b, TfNode& n) {
     const Value firsts = zeros(b, DType::i32, {indices.shape().begin(), indices.shape().end() - 1});
     return {b.gather(b.unsqueeze(n.input(0), {0}), firsts, 0)};
   }
-  Values coordinates = b.split(indices, -1, Shape(indices.shape().back().value(), 1));
-  for (Value& coordinate : coordinates) coordinate = b.squeeze(coordinate, {-1});
-  return {gather_at_coordinates(b, n.input(0), coordinates)};
+  return {gather_at_coordinates(b, n.input(0), coordinates_in(b, indices))};
 }
 
 Values one_hot(Builder& b, TfNode& n) {
