@@ -4,6 +4,7 @@
 
 #include "ops/effects.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/host/registry.hpp"
 #include "ops/lists.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
@@ -23,7 +24,7 @@ void add(std::vector<Op>& ops) {
 }
 
 std::vector<Op> every_op() {
-  std::vector<Op> ops;
+  std::vector<Op> ops = host_ops();
   add<Parameter, Constant, Symbolic, Iota, Map, Cast>(ops);
   add<Reshape, Transpose, Broadcast, Slice, Concat, Pad, Gather>(ops);
   add<Reduce, Softmax, Conv, Pool, MatMul>(ops);
