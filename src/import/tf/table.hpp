@@ -48,6 +48,12 @@ std::span<const TfOp> slice_ops();
 std::span<const TfOp> space_to_batch_ops();
 std::span<const TfOp> sparse_math_ops();
 std::span<const TfOp> sparse_movement_ops();
+std::span<const TfOp> decoding_ops();
+std::span<const TfOp> example_ops();
+std::span<const TfOp> hashing_ops();
+std::span<const TfOp> lookup_ops();
+std::span<const TfOp> string_ops();
+std::span<const FlowOp> table_making_ops();
 std::span<const FlowOp> control_ops();
 std::span<const FlowOp> state_ops();
 

@@ -63,6 +63,8 @@ class Translator {
   Variables variables;
   /// By result, for BatchToSpaceND to recognise a dilated convolution.
   std::unordered_map<Value, SpaceToBatch> space_to_batch;
+  /// The first node to make the table of each shared name.
+  std::map<std::string, const NodeDef*> shared_tables;
 
  private:
   struct Frame;

@@ -1,6 +1,7 @@
 // Elementwise arithmetic, comparisons and casts.
 #include <limits>
 
+#include "import/tf/ops/strings.hpp"
 #include "import/tf/table.hpp"
 
 namespace ingot::tf {
@@ -54,7 +55,9 @@ template <bool wanted>
 Values equality(Builder& b, TfNode& n) {
   // Shapes that do not broadcast are always an error, never a scalar answer.
   n.waive({"incompatible_shape_error"});
-  return {wanted ? b.equal(n.input(0), n.input(1)) : b.not_equal(n.input(0), n.input(1))};
+  const Value x = n.input(0);
+  const Value same = x.dtype() == DType::string ? equal_strings(b, x, n.input(1)) : b.equal(x, n.input(1));
+  return {wanted ? same : b.apply(Fn::logical_not, {same})};
 }
 
 Values sum_of_inputs(Builder& b, TfNode& n) {
