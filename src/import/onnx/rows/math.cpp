@@ -38,25 +38,11 @@ Values variadic(Builder& b, OnnxNode& n) {
   return {result};
 }
 
-/// For a function of several steps, which a half type would round or overflow between.
-template <Value (*function)(Builder&, Value)>
-Values widened(Builder& b, OnnxNode& n) {
-  const Value x = n.input(0);
-  return {b.cast(function(b, b.cast(x, arithmetic_dtype(x.dtype()))), x.dtype())};
-}
-
-Value tangent(Builder& b, Value x) { return b.div(b.apply(Fn::sin, {x}), b.apply(Fn::cos, {x})); }
-
-Value hyperbolic_sine(Builder& b, Value x) {
-  return b.mul(b.sub(b.apply(Fn::expm1, {x}), b.apply(Fn::expm1, {b.apply(Fn::neg, {x})})), 0.5);
-}
-
-Value hyperbolic_cosine(Builder& b, Value x) {
-  return b.mul(b.add(b.apply(Fn::exp, {x}), b.apply(Fn::exp, {b.apply(Fn::neg, {x})})), 0.5);
-}
-
-Value inverse_hyperbolic_tangent(Builder& b, Value x) {
-  return b.mul(b.sub(b.apply(Fn::log1p, {x}), b.apply(Fn::log1p, {b.apply(Fn::neg, {x})})), 0.5);
+Values bit_shift(Builder& b, OnnxNode& n) {
+  const auto direction = n.attr<std::string_view>("direction");
+  require(direction == "LEFT" || direction == "RIGHT", "'{}' is not a direction", direction);
+  const Value shifted = b.apply(direction == "LEFT" ? Fn::shift_left : Fn::shift_right, {n.input(0), n.input(1)});
+  return {b.select(b.less(n.input(1), 8. * static_cast<double>(size_of(shifted.dtype()))), shifted, 0)};
 }
 
 /// The exponent may have another type than the base, whose type the result keeps.
@@ -108,10 +94,15 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Sin", unary<Fn::sin>},
     {"Sqrt", unary<Fn::sqrt>},
     {"Tanh", unary<Fn::tanh>},
-    {"Tan", widened<tangent>},
-    {"Sinh", widened<hyperbolic_sine>},
-    {"Cosh", widened<hyperbolic_cosine>},
-    {"Atanh", widened<inverse_hyperbolic_tangent>},
+    {"Tan", unary<Fn::tan>},
+    {"Asin", unary<Fn::asin>},
+    {"Acos", unary<Fn::acos>},
+    {"Atan", unary<Fn::atan>},
+    {"Sinh", unary<Fn::sinh>},
+    {"Cosh", unary<Fn::cosh>},
+    {"Asinh", unary<Fn::asinh>},
+    {"Acosh", unary<Fn::acosh>},
+    {"Atanh", unary<Fn::atanh>},
     {"Reciprocal", [](Builder& b, OnnxNode& n) -> Values { return {b.div(1, n.input(0))}; }},
 
     {"Add", binary<Fn::add>},
@@ -144,6 +135,12 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Or", binary<Fn::max>},
     {"Xor", [](Builder& b, OnnxNode& n) -> Values { return {b.not_equal(n.input(0), n.input(1))}; }},
     {"Where", [](Builder& b, OnnxNode& n) -> Values { return {b.select(n.input(0), n.input(1), n.input(2))}; }},
+
+    {"BitwiseAnd", binary<Fn::bit_and>},
+    {"BitwiseOr", binary<Fn::bit_or>},
+    {"BitwiseXor", binary<Fn::bit_xor>},
+    {"BitwiseNot", [](Builder& b, OnnxNode& n) -> Values { return {b.sub(b.apply(Fn::neg, {n.input(0)}), 1)}; }},
+    {"BitShift", bit_shift},
 
     {"Cast", [](Builder& b, OnnxNode& n) -> Values { return cast_to(b, n, dtype_from_code(n.attr<int64_t>("to"))); }},
     {"CastLike", [](Builder& b, OnnxNode& n) -> Values { return cast_to(b, n, n.input(1).dtype()); }},
