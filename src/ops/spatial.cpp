@@ -116,4 +116,27 @@ Value average_pool(Builder& b, Value x, const Ints& kernel, const WindowOptions&
   return b.cast(b.div(sums, b.cast(count, wide)), x.dtype());
 }
 
+Value windows(Builder& b, Value x, const Ints& kernel, const WindowOptions& options, Operand fill) {
+  const auto [window, after] = place_window(spatial_shape(x), kernel, options);
+  const auto with_ends = [](Shape sizes, const Dim& first, const Dim& last) {
+    sizes.insert(sizes.begin(), first);
+    sizes.push_back(last);
+    return sizes;
+  };
+  Shape result = with_ends(window.output, x.shape().front(), element_count(kernel));
+  result.push_back(x.shape().back());
+  for (const Dim& size : result) b.checks.non_negative(size, "the window is larger than the padded input", {});
+  x = b.pad(x, with_ends(window.pads, 0, 0), with_ends(after, 0, 0), fill);
+  const int64_t rank = std::ssize(kernel);
+  for (int64_t i = 0; i < rank; ++i) {
+    require(kernel[i] > 0 && window.dilations[i] > 0, "the window's sizes and dilations must be positive");
+    const auto steps = [&](int64_t axis, int64_t step) {
+      return b.mul(b.iota(DType::i32, {window.output[i], kernel[i]}, axis), b.size_value(step, DType::i32));
+    };
+    x = b.gather(x, b.add(steps(0, window.strides[i]), steps(1, window.dilations[i])), i + 1);
+    x = b.move_axis(x, i + 2, -2);
+  }
+  return b.reshape(x, result);
+}
+
 }  // namespace ingot

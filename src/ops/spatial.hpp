@@ -33,6 +33,9 @@ Value transposed_convolution(Builder& b, Value x, Value filter, int64_t groups, 
 Value max_pool(Builder& b, Value x, const Ints& kernel, const WindowOptions& options);
 Value average_pool(Builder& b, Value x, const Ints& kernel, const WindowOptions& options, bool count_padding);
 
+/// [batch, spatial..., taps, channels]: what each window covers, in row-major order, with `fill` outside the input.
+Value windows(Builder& b, Value x, const Ints& kernel, const WindowOptions& options, Operand fill);
+
 /// The sizes between the batch and the channels.
 Shape spatial_shape(Value x);
 
