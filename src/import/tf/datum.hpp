@@ -20,6 +20,12 @@ struct Saved {
   std::string key;
 };
 
+/// A complex tensor. The parts have the same type.
+struct ComplexParts {
+  Value real;
+  Value imag;
+};
+
 /// The output of a Switch that is not taken, and everything that follows from it.
 struct Untaken {};
 
@@ -28,7 +34,7 @@ struct Failed {
   size_t id;
 };
 
-using Datum = std::variant<Value, Variable, Saved, Untaken, Failed>;
+using Datum = std::variant<Value, ComplexParts, Variable, Saved, Untaken, Failed>;
 using Data = std::vector<Datum>;
 
 /// Records why nodes failed, so that translation goes on and reports all that the model lacks at once.

@@ -20,17 +20,52 @@ Rows<Row> by_name(std::initializer_list<std::span<const Row>> families) {
 }
 
 const Rows<TfOp>& tensor_rows() {
-  static const auto rows =
-      by_name({bincount_ops(),       convolution_ops(), image_ops(),           indexing_ops(), math_ops(),
-               movement_ops(),       nn_ops(),          ragged_ops(),          ordering_ops(), reduction_ops(),
-               scatter_ops(),        segment_ops(),     suppression_ops(),     shape_ops(),    slice_ops(),
-               space_to_batch_ops(), sparse_math_ops(), sparse_movement_ops(), decoding_ops(), example_ops(),
-               hashing_ops(),        lookup_ops(),      string_ops()});
+  static const auto rows = by_name({
+      audio_ops(),
+      bincount_ops(),
+      colour_ops(),
+      convolution_ops(),
+      decoding_ops(),
+      diagonal_ops(),
+      example_ops(),
+      fake_quantization_ops(),
+      filtered_resize_ops(),
+      hashing_ops(),
+      image_ops(),
+      indexing_ops(),
+      linalg_ops(),
+      lookup_ops(),
+      math_ops(),
+      movement_ops(),
+      nn_ops(),
+      ordering_ops(),
+      patch_ops(),
+      ragged_ops(),
+      random_ops(),
+      reduction_ops(),
+      scatter_ops(),
+      segment_ops(),
+      shape_ops(),
+      slice_ops(),
+      space_to_batch_ops(),
+      sparse_math_ops(),
+      sparse_movement_ops(),
+      special_math_ops(),
+      string_ops(),
+      suppression_ops(),
+      warp_ops(),
+  });
   return rows;
 }
 
 const Rows<FlowOp>& flow_rows() {
-  static const auto rows = by_name({control_ops(), state_ops(), table_making_ops()});
+  static const auto rows = by_name({
+      complex_ops(),
+      control_ops(),
+      fourier_ops(),
+      state_ops(),
+      table_making_ops(),
+  });
   return rows;
 }
 

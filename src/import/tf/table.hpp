@@ -54,6 +54,18 @@ std::span<const TfOp> hashing_ops();
 std::span<const TfOp> lookup_ops();
 std::span<const TfOp> string_ops();
 std::span<const FlowOp> table_making_ops();
+std::span<const TfOp> audio_ops();
+std::span<const TfOp> colour_ops();
+std::span<const TfOp> diagonal_ops();
+std::span<const TfOp> fake_quantization_ops();
+std::span<const TfOp> filtered_resize_ops();
+std::span<const TfOp> linalg_ops();
+std::span<const TfOp> patch_ops();
+std::span<const TfOp> random_ops();
+std::span<const TfOp> special_math_ops();
+std::span<const TfOp> warp_ops();
+std::span<const FlowOp> complex_ops();
+std::span<const FlowOp> fourier_ops();
 std::span<const FlowOp> control_ops();
 std::span<const FlowOp> state_ops();
 

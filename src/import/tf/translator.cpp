@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/common/import.hpp"
+#include "import/tf/ops/complex.hpp"
 
 namespace ingot::tf {
 namespace {
@@ -147,6 +148,7 @@ Outcome Translator::translate(TfNode& n) {
   const std::string_view op = n.definition().op;
   if (const TfOp* row = find_tensor_op(op)) {
     if (const auto failed = failures.join(n.data())) return {.blocked = failed};
+    if (involves_complex(n)) return translate_complex(*this, n, *row);
     const Values values = row->translate(b, n);
     return {.outputs = {values.begin(), values.end()}};
   }

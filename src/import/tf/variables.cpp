@@ -52,6 +52,12 @@ Value Variables::tensor(Builder& b, const Datum& datum) {
     return b.constant(checkpoint_->read(saved->key));
   }
   failures_->throw_if_any({datum});
+  if (std::holds_alternative<ComplexParts>(datum)) {
+    throw Error(
+        {.cause =
+             "Ingot does not support complex numbers as outputs, in variables or lists, or across loops and branches",
+         .fix = "pass tf.math.real and tf.math.imag of the tensor there instead"});
+  }
   throw Error({.cause = "it needs a tensor that never gets a value", .fix = "name outputs on the branches that run"});
 }
 

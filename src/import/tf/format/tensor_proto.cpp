@@ -26,8 +26,10 @@ TensorProto decode_proto(std::string_view message) {
       case 1: proto.type = field.integer(); break;
       case 2: proto.shape = decode_shape(field.bytes()).value_or(Ints{-1}); break;
       case 4: proto.content = field.bytes(); break;
-      case 5: field.append_to(proto.floats); break;
-      case 6: field.append_to(proto.doubles); break;
+      case 5:
+      case 9: field.append_to(proto.floats); break;
+      case 6:
+      case 12: field.append_to(proto.doubles); break;
       case 8: proto.strings.push_back(field.bytes()); break;
       case 7:
       case 10:
@@ -41,14 +43,14 @@ TensorProto decode_proto(std::string_view message) {
   return proto;
 }
 
-/// The last listed element repeats to fill the shape, and no elements at all means zeros.
+/// The last listed element, of `parts` numbers, repeats to fill the shape. No elements at all means zeros.
 template <class T>
-Tensor filled(const Ints& shape, const std::vector<T>& listed) {
+Tensor filled(const Ints& shape, const std::vector<T>& listed, size_t parts = 1) {
   if (element_count(shape) > max_extent) throw damaged(format("a constant has the shape {}", shape));
   Tensor tensor(dtype_of<T>, shape);
   if (std::ssize(listed) > tensor.size()) throw damaged("a constant has more elements than its shape holds");
   T* rest = std::ranges::copy(listed, tensor.data<T>()).out;
-  if (!listed.empty()) std::fill(rest, tensor.data<T>() + tensor.size(), listed.back());
+  for (; listed.size() >= parts && rest != tensor.data<T>() + tensor.size(); ++rest) *rest = *(rest - parts);
   return tensor;
 }
 
@@ -80,6 +82,20 @@ DType to_dtype(int64_t type) {
   }
   throw Error({.cause = format("Ingot does not support {} elements (TensorFlow's type {})", kind, type),
                .fix = "export the model without them, or name inputs and outputs around it"});
+}
+
+std::optional<DType> complex_part_dtype(int64_t type) {
+  if (type == 8) return DType::f32;
+  return type == 18 ? std::optional(DType::f64) : std::nullopt;
+}
+
+std::optional<Tensor> decode_complex_tensor(std::string_view message, std::shared_ptr<const void> owner) {
+  TensorProto proto = decode_proto(message);
+  const auto dtype = complex_part_dtype(proto.type);
+  if (!dtype) return std::nullopt;
+  proto.shape.push_back(2);
+  if (!proto.content.empty()) return Tensor(*dtype, proto.shape, proto.content, std::move(owner));
+  return dtype == DType::f32 ? filled(proto.shape, proto.floats, 2) : filled(proto.shape, proto.doubles, 2);
 }
 
 Tensor decode_packed_strings(const Ints& shape, std::string_view bytes, size_t gap, std::shared_ptr<const void> owner) {

@@ -1,4 +1,4 @@
-// Resizing, patches, and trading channels for pixels.
+// Resizing, and trading channels for pixels.
 #include "import/tf/ops/layout.hpp"
 #include "import/tf/table.hpp"
 #include "ops/blocks.hpp"
@@ -62,33 +62,9 @@ Values move_blocks(Builder& b, TfNode& n) {
   return {layout.from_channels_last(b, rearrange(b, x, n.integer("block_size"), BlockOrder::block_major))};
 }
 
-/// Each window becomes one pixel, with channels numbered by [row, column, channel].
-Values extract_patches(Builder& b, TfNode& n) {
-  n.choice("padding", {"VALID"});
-  const Layout layout(n);
-  const Ints kernel = layout.spatial_only(n.integers("ksizes"), 1, "patches");
-  const Ints strides = layout.spatial_only(n.integers("strides"), 1, "strides");
-  const Ints rates = layout.spatial_only(n.integers("rates"), 1, "dilation");
-  Value x = n.input(0);
-  require(x.rank() == 4 && kernel.size() == 2 && strides.size() == 2 && rates.size() == 2, "the patches do not fit {}",
-          x.type());
-  for (const int64_t i : {1, 0}) {
-    const Shape taps = {ceil_div(x.shape()[i + 1] - Dim(kernel[i] - 1) * rates[i], strides[i]), kernel[i]};
-    const auto steps = [&](int64_t axis, int64_t step) {
-      return b.mul(b.iota(DType::i32, taps, axis), b.size_value(step, DType::i32));
-    };
-    x = b.gather(x, b.add(steps(0, strides[i]), steps(1, rates[i])), i + 1);
-  }
-  const Shape& s = x.shape();
-  return {b.reshape(b.move_axis(x, 3, 2), {s[0], s[1], s[3], s[2] * s[4] * s[5]})};
-}
-
 constexpr TfOp rows[] = {
-    {"DepthToSpace", move_blocks<depth_to_space>},
-    {"ExtractImagePatches", extract_patches},
-    {"ResizeBicubic", resize<bicubic>},
-    {"ResizeBilinear", resize<bilinear>},
-    {"ResizeNearestNeighbor", resize<nearest>},
+    {"DepthToSpace", move_blocks<depth_to_space>}, {"ResizeBicubic", resize<bicubic>},
+    {"ResizeBilinear", resize<bilinear>},          {"ResizeNearestNeighbor", resize<nearest>},
     {"SpaceToDepth", move_blocks<space_to_depth>},
 };
 

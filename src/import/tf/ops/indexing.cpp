@@ -1,4 +1,6 @@
 // Gathers, and masks made from indices.
+#include <ranges>
+
 #include "import/tf/ops/run_time_sizes.hpp"
 #include "import/tf/table.hpp"
 #include "ops/coordinates.hpp"
@@ -70,6 +72,16 @@ Values band_part(Builder& b, TfNode& n) {
   return {b.select(b.min(within(b.sub(row, column), 1), within(b.sub(column, row), 2)), x, 0)};
 }
 
+Values unravel_index(Builder& b, TfNode& n) {
+  Value rest = n.input(0);
+  Values coordinates = entries_of(b, n.input(1));
+  for (Value& entry : std::views::reverse(coordinates)) {
+    const Value size = std::exchange(entry, b.apply(Fn::floor_mod, {rest, entry}));
+    rest = b.apply(Fn::floor_div, {rest, size});
+  }
+  return {b.stack(coordinates, 0)};
+}
+
 constexpr TfOp rows[] = {
     {"Gather", gather},
     {"GatherNd", gather_nd},
@@ -78,6 +90,7 @@ constexpr TfOp rows[] = {
     {"OneHot", one_hot},
     {"ResourceGather", gather},
     {"ResourceGatherNd", gather_nd},
+    {"UnravelIndex", unravel_index},
 };
 
 }  // namespace

@@ -36,7 +36,6 @@ Values binary_formula(Builder& b, TfNode& n) {
 
 Value square(Builder& b, Value x) { return b.mul(x, x); }
 Value reciprocal(Builder& b, Value x) { return b.div(1, x); }
-Value tangent(Builder& b, Value x) { return b.div(b.apply(Fn::sin, {x}), b.apply(Fn::cos, {x})); }
 Value round_to_even(Builder& b, Value x) { return is_float(x.dtype()) ? b.apply(Fn::round, {x}) : x; }
 Value is_nan(Builder& b, Value x) { return b.not_equal(x, x); }
 Value is_infinite(Builder& b, Value x) { return b.equal(b.apply(Fn::abs, {x}), infinity); }
@@ -80,13 +79,24 @@ Values select_rows(Builder& b, TfNode& n) {
 
 constexpr TfOp rows[] = {
     {"Abs", unary<Fn::abs>},
+    {"Acos", unary<Fn::acos>},
+    {"Acosh", unary<Fn::acosh>},
     {"Add", binary<Fn::add>},
     {"AddN", sum_of_inputs},
     {"AddV2", binary<Fn::add>},
+    {"Asin", unary<Fn::asin>},
+    {"Asinh", unary<Fn::asinh>},
+    {"Atan", unary<Fn::atan>},
+    {"Atan2", binary<Fn::atan2>},
+    {"Atanh", unary<Fn::atanh>},
+    {"BitwiseAnd", binary<Fn::bit_and>},
+    {"BitwiseOr", binary<Fn::bit_or>},
+    {"BitwiseXor", binary<Fn::bit_xor>},
     {"Cast", cast},
     {"Ceil", unary<Fn::ceil>},
     {"ClipByValue", [](Builder& b, TfNode& n) -> Values { return {b.max(b.min(n.input(0), n.input(2)), n.input(1))}; }},
     {"Cos", unary<Fn::cos>},
+    {"Cosh", unary<Fn::cosh>},
     {"Div", binary<Fn::div>},
     {"DivNoNan", binary_formula<div_no_nan>},
     {"Equal", equality<true>},
@@ -103,8 +113,10 @@ constexpr TfOp rows[] = {
     {"IsFinite", unary_formula<is_finite>},
     {"IsInf", unary_formula<is_infinite>},
     {"IsNan", unary_formula<is_nan>},
+    {"LeftShift", binary<Fn::shift_left>},
     {"Less", binary<Fn::less>},
     {"LessEqual", binary<Fn::less_equal>},
+    {"Lgamma", unary<Fn::lgamma>},
     {"Log", unary<Fn::log>},
     {"Log1p", unary<Fn::log1p>},
     {"LogicalAnd", binary<Fn::min>},
@@ -120,6 +132,7 @@ constexpr TfOp rows[] = {
     {"Pow", binary<Fn::pow>},
     {"RealDiv", binary<Fn::div>},
     {"Reciprocal", unary_formula<reciprocal>},
+    {"RightShift", binary<Fn::shift_right>},
     {"Rint", unary_formula<round_to_even>},
     {"Round", unary_formula<round_to_even>},
     {"Rsqrt", unary<Fn::rsqrt>},
@@ -128,11 +141,12 @@ constexpr TfOp rows[] = {
     {"Sigmoid", unary<Fn::sigmoid>},
     {"Sign", unary<Fn::sign>},
     {"Sin", unary<Fn::sin>},
+    {"Sinh", unary<Fn::sinh>},
     {"Sqrt", unary<Fn::sqrt>},
     {"Square", unary_formula<square>},
     {"SquaredDifference", binary_formula<squared_difference>},
     {"Sub", binary<Fn::sub>},
-    {"Tan", unary_formula<tangent>},
+    {"Tan", unary<Fn::tan>},
     {"Tanh", unary<Fn::tanh>},
     {"TruncateDiv", binary_formula<truncated_quotient>},
     {"TruncateMod", binary<Fn::rem>},

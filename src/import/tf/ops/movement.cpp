@@ -4,6 +4,8 @@
 #include "import/tf/ops/layout.hpp"
 #include "import/tf/ops/run_time_sizes.hpp"
 #include "import/tf/table.hpp"
+#include "ops/coordinates.hpp"
+#include "ops/ordering.hpp"
 
 namespace ingot::tf {
 namespace {
@@ -87,29 +89,48 @@ Values roll(Builder& b, TfNode& n) {
 }
 
 Values invert_permutation(Builder& b, TfNode& n) {
+  const Value x = n.input(0);
+  require(x.rank() == 1, "{} is not a permutation", x.type());
+  if (!constant_of(x)) return {scatter(b, Combine::replace, x, {x}, b.iota(x.dtype(), x.shape()))};
   const Ints perm = n.constant_ints(0, "the permutation");
   require(is_permutation(perm, perm.size()), "its input is not a permutation");
-  return {b.cast(b.constant(Tensor::of({std::ssize(perm)}, inverse_permutation(perm))), n.input(0).dtype())};
+  return {b.cast(b.constant(Tensor::of({std::ssize(perm)}, inverse_permutation(perm))), x.dtype())};
+}
+
+Values transpose(Builder& b, TfNode& n) { return {b.transpose(n.input(0), n.constant_ints(1, "the order of axes"))}; }
+
+/// Reverses the first elements of each sequence, as many as its length says.
+Values reverse_sequences(Builder& b, TfNode& n) {
+  Ints perm = {normalized_axis(n.integer("batch_dim", 0), n.input(0).rank()),
+               normalized_axis(n.integer("seq_dim"), n.input(0).rank())};
+  for (const int64_t axis : first_integers(n.input(0).rank())) {
+    if (axis != perm[0] && axis != perm[1]) perm.push_back(axis);
+  }
+  const Value x = b.transpose(n.input(0), perm);
+  const Value lengths = b.reshape(n.input(1), {x.shape()[0], 1});
+  const Value step = b.iota(lengths.dtype(), {x.shape()[1]});
+  const Value source = b.select(b.less(step, lengths), b.sub(b.sub(lengths, 1), step), step);
+  const Value reversed = gather_at_coordinates(b, x, {b.iota(DType::i64, lengths.shape()), source});
+  return {b.transpose(reversed, inverse_permutation(perm))};
 }
 
 constexpr TfOp rows[] = {
     {"Concat", concat<true>},
     {"ConcatV2", concat<false>},
+    {"ConjugateTranspose", transpose},
     {"InvertPermutation", invert_permutation},
     {"MirrorPad", mirror_pad},
     {"Pack", [](Builder& b, TfNode& n) -> Values { return {b.stack(n.inputs(), n.integer("axis", 0))}; }},
     {"Pad", pad},
     {"PadV2", pad},
+    {"ReverseSequence", reverse_sequences},
     {"ReverseV2",
      [](Builder& b, TfNode& n) -> Values { return {b.reverse(n.input(0), n.constant_ints(1, "the axis"))}; }},
     {"Roll", roll},
     {"Split", split_evenly},
     {"SplitV", split_by_sizes},
     {"Tile", [](Builder& b, TfNode& n) -> Values { return {b.tile(n.input(0), n.sizes(1, "the number of copies"))}; }},
-    {"Transpose",
-     [](Builder& b, TfNode& n) -> Values {
-       return {b.transpose(n.input(0), n.constant_ints(1, "the order of axes"))};
-     }},
+    {"Transpose", transpose},
     {"Unpack", unpack},
 };
 

@@ -69,6 +69,15 @@ Values reshape(Builder& b, TfNode& n) {
   return {b.reshape(x, shape)};
 }
 
+Values evenly_spaced(Builder& b, TfNode& n) {
+  const Dim count = b.count_of(n.input(2));
+  const DType dtype = n.input(0).dtype();
+  const Value steps = b.size_value(max(count - 1, 1), dtype);
+  const Value place = b.iota(dtype, {count});
+  const Value inner = b.add(n.input(0), b.mul(place, b.div(b.sub(n.input(1), n.input(0)), steps)));
+  return {b.select(b.equal(place, steps), n.input(1), inner)};
+}
+
 constexpr TfOp rows[] = {
     {"BroadcastArgs", broadcast_shapes},
     {"BroadcastTo",
@@ -77,6 +86,7 @@ constexpr TfOp rows[] = {
     {"ExpandDims",
      [](Builder& b, TfNode& n) -> Values { return {b.unsqueeze(n.input(0), {n.constant_int(1, "the axis")})}; }},
     {"Fill", [](Builder& b, TfNode& n) -> Values { return {b.broadcast_to(n.input(1), n.sizes(0, "the shape"))}; }},
+    {"LinSpace", evenly_spaced},
     {"OnesLike",
      [](Builder& b, TfNode& n) -> Values {
        return {b.broadcast_to(b.scalar(1, n.input(0).dtype()), n.input(0).shape())};

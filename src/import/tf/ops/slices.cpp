@@ -1,10 +1,9 @@
 // Slices. A start that only the data knows becomes a gather, so that it stays on the device and sizes stay known.
-#include "import/tf/ops/slices.hpp"
-
 #include <bitset>
 
 #include "import/tf/ops/run_time_sizes.hpp"
 #include "import/tf/table.hpp"
+#include "ops/ordering.hpp"
 
 namespace ingot::tf {
 namespace {
@@ -52,14 +51,7 @@ Value take_range(Builder& b, Value x, int64_t axis, Value start, Value stop, Val
   return b.gather(x, b.range(first, end(stop, b.select(backward, lowest, highest)), step), axis);
 }
 
-constexpr TfOp rows[] = {
-    {"Slice", slice},
-    {"StridedSlice", [](Builder& b, TfNode& n) -> Values { return {strided_slice(b, n, n.input(0))}; }},
-};
-
-}  // namespace
-
-// Entry i of the inputs, and bit i of the masks, describe item i between the brackets.
+/// x[...] in Python. Entry i of the inputs, and bit i of the masks, describe item i between the brackets.
 Value strided_slice(Builder& b, TfNode& n, Value x) {
   using Mask = std::bitset<64>;
   const auto mask = [&](std::string_view key) { return Mask(n.integer(key, 0)); };
@@ -94,6 +86,22 @@ Value strided_slice(Builder& b, TfNode& n, Value x) {
   }
   return b.unsqueeze(b.squeeze(x, dropped), added);
 }
+
+/// x[...] = input 4. Slicing the numbers of the elements says where each update goes.
+Values update_slice(Builder& b, TfNode& n) {
+  const Value x = n.input(0);
+  const Shape flat = {element_count(x.shape())};
+  const Value places = strided_slice(b, n, b.reshape(b.iota(DType::i64, flat), x.shape()));
+  return {b.reshape(scatter(b, Combine::replace, b.reshape(x, flat), {places}, n.input(4)), x.shape())};
+}
+
+constexpr TfOp rows[] = {
+    {"Slice", slice},
+    {"StridedSlice", [](Builder& b, TfNode& n) -> Values { return {strided_slice(b, n, n.input(0))}; }},
+    {"TensorStridedSliceUpdate", update_slice},
+};
+
+}  // namespace
 
 std::span<const TfOp> slice_ops() { return rows; }
 

@@ -7,6 +7,10 @@ namespace {
 
 Outcome constant(Translator& t, TfNode& n) {
   n.waive({"dtype"});
+  if (auto pairs = decode_complex_tensor(n.tensor("value"), t.source().owner)) {
+    const Values parts = t.b.split(t.b.constant(std::move(*pairs)), -1, {1, 1});
+    return {{ComplexParts{t.b.squeeze(parts[0], {-1}), t.b.squeeze(parts[1], {-1})}}};
+  }
   return {{t.b.constant(decode_tensor(n.tensor("value"), t.source().owner))}};
 }
 

@@ -1,0 +1,108 @@
+// Random tensors. Stateless ops match TensorFlow's CPU kernels; stateful ones draw a new stream on every run.
+#include <cmath>
+
+#include "import/tf/ops/operands.hpp"
+#include "ops/effects.hpp"
+#include "ops/ordering.hpp"
+#include "ops/philox.hpp"
+
+namespace ingot::tf {
+namespace {
+
+constexpr int64_t philox_algorithm = 1;
+constexpr int64_t automatic_algorithm = 3;
+
+/// Where a form of an op gets its stream, and the number of the first input after those that describe it.
+struct Stream {
+  Philox source;
+  size_t next_input;
+};
+
+Stream fresh(Builder& b, TfNode& n) {
+  n.waive({"seed", "seed2"});
+  const auto stream = static_cast<int64_t>(std::hash<std::string_view>()(n.definition().name) % max_extent);
+  const Expr zero(b, b.scalar(0, DType::u64));
+  return {{{b, b.emit(Seed{stream}, {})}, zero, zero}, 1};
+}
+
+Expr word(const Expr& words, int64_t place) { return words.part(0, place).reshaped({}); }
+
+Philox from_seed(Builder& b, TfNode& n, size_t input) {
+  n.waive({"Tseed"});
+  const Expr seed = operand(b, n, input).reshaped({2});
+  return seeded_philox(word(seed, 0), word(seed, 1));
+}
+
+Stream seeded(Builder& b, TfNode& n) { return {from_seed(b, n, 1), 2}; }
+
+Stream keyed(Builder& b, TfNode& n) {
+  const int64_t algorithm = n.constant_int(3, "the algorithm");
+  if (algorithm != philox_algorithm && algorithm != automatic_algorithm) refuse("random generators other than Philox");
+  const Expr counter = operand(b, n, 2, 1);
+  return {{word(operand(b, n, 1, 1), 0), word(counter, 0), word(counter, 1)}, 4};
+}
+
+template <auto distribution, auto stream, DType fallback = DType::f32>
+Values draw(Builder& b, TfNode& n) {
+  return {distribution(stream(b, n).source, n.dtype("dtype", fallback), n.sizes(0, "the shape"))};
+}
+
+template <auto stream>
+Values integers_between(Builder& b, TfNode& n) {
+  n.waive({"dtype"});
+  const auto [source, next_input] = stream(b, n);
+  const Expr low = operand(b, n, next_input, 0);
+  const DType bits = size_of(low.dtype()) == 8 ? DType::u64 : DType::u32;
+  const Expr range = (operand(b, n, next_input + 1, 0) - low).to(bits);
+  return {low + (random_bits(source, bits, n.sizes(0, "the shape")) % range).to(low.dtype())};
+}
+
+Values key_and_counter(Builder& b, TfNode& n) {
+  const Philox source = from_seed(b, n, 0);
+  return {source.key.reshaped({1}), b.stack({source.counter_low, source.counter_high}, 0),
+          b.scalar(philox_algorithm, DType::i32)};
+}
+
+Values categorical(Builder& b, TfNode& n, const Philox& source) {
+  const Expr logits = operand(b, n, 0, 2).to(DType::f64);
+  const Expr finite = where(abs(logits) < INFINITY, logits, -INFINITY);
+  const Expr totals(b, cumulative(b, Combine::add, exp(finite - finite.reduced(Fn::max, {1})), 1));
+  const Expr targets = random_uniform(source, DType::f64, {logits.shape()[0], b.count_of(n.input(1))});
+  const Value classes = searchsorted(b, totals, targets * totals.part(1, logits.shape()[1] - 1), /*after_equal=*/true);
+  return {b.cast(classes, n.dtype("output_dtype", DType::i64))};
+}
+
+Values shuffle(Builder& b, TfNode& n) {
+  const Philox source = fresh(b, n).source;
+  const Value x = n.input(0);
+  return {x.rank() == 0 ? x : b.gather(x, argsort(b, random_bits(source, DType::i64, {x.shape().front()})), 0)};
+}
+
+constexpr TfOp rows[] = {
+    {"Multinomial", [](Builder& b, TfNode& n) { return categorical(b, n, fresh(b, n).source); }},
+    {"RandomShuffle", shuffle},
+    {"RandomStandardNormal", draw<random_normal, fresh>},
+    {"RandomUniform", draw<random_uniform, fresh>},
+    {"RandomUniformInt", integers_between<fresh>},
+    {"StatelessMultinomial", [](Builder& b, TfNode& n) { return categorical(b, n, from_seed(b, n, 2)); }},
+    {"StatelessRandomGetAlg", [](Builder& b, TfNode&) -> Values { return {b.scalar(philox_algorithm, DType::i32)}; }},
+    {"StatelessRandomGetKeyCounter", key_and_counter, "key counter"},
+    {"StatelessRandomGetKeyCounterAlg", key_and_counter, "key counter alg"},
+    {"StatelessRandomNormal", draw<random_normal, seeded>},
+    {"StatelessRandomNormalV2", draw<random_normal, keyed>},
+    {"StatelessRandomUniform", draw<random_uniform, seeded>},
+    {"StatelessRandomUniformFullInt", draw<random_bits, seeded, DType::u64>},
+    {"StatelessRandomUniformFullIntV2", draw<random_bits, keyed, DType::u64>},
+    {"StatelessRandomUniformInt", integers_between<seeded>},
+    {"StatelessRandomUniformIntV2", integers_between<keyed>},
+    {"StatelessRandomUniformV2", draw<random_uniform, keyed>},
+    {"StatelessTruncatedNormal", draw<random_truncated_normal, seeded>},
+    {"StatelessTruncatedNormalV2", draw<random_truncated_normal, keyed>},
+    {"TruncatedNormal", draw<random_truncated_normal, fresh>},
+};
+
+}  // namespace
+
+std::span<const TfOp> random_ops() { return rows; }
+
+}  // namespace ingot::tf
