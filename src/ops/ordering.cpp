@@ -1,19 +1,9 @@
 #include "ops/ordering.hpp"
 
 #include "ops/coordinates.hpp"
-#include "ops/reduction.hpp"
 
 namespace ingot {
 namespace {
-
-Value identity(Builder& b, Combine combine, DType dtype) {
-  switch (combine) {
-    case Combine::add: return b.constant(identity_of(Fn::add, dtype));
-    case Combine::mul: return b.constant(identity_of(Fn::mul, dtype));
-    case Combine::min: return b.constant(identity_of(Fn::min, dtype));
-    default: return b.constant(identity_of(Fn::max, dtype));
-  }
-}
 
 Value flattened(Builder& b, Value x) { return b.reshape(x, {element_count(x.shape())}); }
 
@@ -47,7 +37,8 @@ Value cumulative(Builder& b, Combine combine, Value x, int64_t axis, ScanOptions
   const Shape none(x.rank(), 0);
   Shape before = none;
   before[axis] = 1;
-  return b.narrow(b.pad(inclusive, before, none, identity(b, combine, x.dtype())), axis, 0, x.shape()[axis]);
+  return b.narrow(b.pad(inclusive, before, none, b.constant(identity_of(combine, x.dtype()))), axis, 0,
+                  x.shape()[axis]);
 }
 
 Value scatter(Builder& b, Combine combine, Value x, const Values& coordinates, Value updates) {
@@ -67,7 +58,7 @@ Value segment_reduce(Builder& b, Combine combine, Value data, Value ids, const D
   }
   Shape shape(data.shape().begin() + std::ssize(ids.shape()), data.shape().end());
   shape.insert(shape.begin(), count);
-  const Value empty = b.broadcast_to(identity(b, combine, data.dtype()), shape);
+  const Value empty = b.broadcast_to(b.constant(identity_of(combine, data.dtype())), shape);
   return scatter_rows(b, Scatter{.combine = combine, .skips_negative = true}, empty, 1, ids, data);
 }
 
@@ -93,9 +84,13 @@ Value argsort(Builder& b, Value x, bool descending) {
 }
 
 Value argsort_rows(Builder& b, Value x) {
-  require(x.rank() == 2 && x.shape()[1].is_constant(), "the rows of {} must have a fixed size to be sorted", x.type());
+  constexpr int64_t max_columns = 1024;
+  require(x.rank() == 2 && x.shape()[1].bounds().high <= max_columns,
+          "the rows of {} must have a fixed size of at most {} to be sorted", x.type(), max_columns);
+  const int64_t columns = x.shape()[1].bounds().high;
+  if (x.shape()[1] != columns) x = b.pad(x, {0, 0}, {0, columns - x.shape()[1]}, 0);
   Value order;
-  for (int64_t column = x.shape()[1].value(); column-- > 0;) {
+  for (int64_t column = columns; column-- > 0;) {
     const Value keys = flattened(b, b.narrow(x, 1, column, 1));
     order = order ? b.gather(order, argsort(b, b.gather(keys, order, 0)), 0) : argsort(b, keys);
   }

@@ -39,7 +39,7 @@ Ranked top_k(Builder& b, Value x, const Dim& k, bool greatest = true);
 Value argsort(Builder& b, Value x, bool descending = false);
 
 /// The int32 places that sort the rows of a matrix, stably, by the first column, then the second, and so on.
-/// The number of columns must be fixed.
+/// It is one sort for each column, so their number must have a small bound.
 Value argsort_rows(Builder& b, Value x);
 
 /// int32 [count]: the places, in `x` flattened, of the elements that are not zero. The count is read from the data.

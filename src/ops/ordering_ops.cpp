@@ -28,15 +28,17 @@ void log_add_exp(int64_t count, const void* const* operands, void* result) {
   }
 }
 
+/// The scalar function for add, mul, min or max. It is max for log_add_exp, which has the same identity.
+Fn function_of(Combine combine) {
+  return combine == Combine::add   ? Fn::add
+         : combine == Combine::mul ? Fn::mul
+         : combine == Combine::min ? Fn::min
+                                   : Fn::max;
+}
+
 /// For any way but `replace`, on the widest type of a kind.
 ArrayFunction reference_function(Combine combine, DType dtype) {
-  switch (combine) {
-    case Combine::add: return reference_function(Fn::add, dtype);
-    case Combine::mul: return reference_function(Fn::mul, dtype);
-    case Combine::min: return reference_function(Fn::min, dtype);
-    case Combine::max: return reference_function(Fn::max, dtype);
-    default: return log_add_exp;
-  }
+  return combine == Combine::log_add_exp ? log_add_exp : reference_function(function_of(combine), dtype);
 }
 
 /// A copy that may be written.
@@ -55,6 +57,8 @@ std::vector<long double> exact_values(const Tensor& x) {
 }
 
 }  // namespace
+
+Tensor identity_of(Combine combine, DType dtype) { return identity_of(function_of(combine), dtype); }
 
 Type Scatter::infer(const Inference& in) const {
   require(in[0].rank() == 2 && in[1].rank() == 1 && in[2].rank() == 2, "{} cannot be scattered into {} by {}", in[2],

@@ -11,6 +11,9 @@ using ordering::Combine;
 inline constexpr auto combine_names =
     std::to_array<std::string_view>({"replace", "add", "mul", "min", "max", "log_add_exp"});
 
+/// The scalar that changes nothing when another joins it.
+Tensor identity_of(Combine combine, DType dtype);
+
 /// Input 0, [rows, width], after row i of input 2, [count, width], has joined the row that element i of input 1 names,
 /// for each i in turn. An index that names no row is an error, unless it is negative and those are skipped.
 struct Scatter {

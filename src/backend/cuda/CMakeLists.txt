@@ -3,7 +3,7 @@ target_link_libraries(ingot_backend_cuda PRIVATE cuda_headers Threads::Threads $
 
 # The kernels' headers travel inside the library, for NVRTC to read.
 file(GLOB headers CONFIGURE_DEPENDS kernels/*.cuh)
-list(APPEND headers ${PROJECT_SOURCE_DIR}/src/ir/scalar_math.hpp)
+list(APPEND headers ${PROJECT_SOURCE_DIR}/src/ir/scalar_math.hpp ${PROJECT_SOURCE_DIR}/src/ops/ordering_math.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
 foreach(header IN LISTS headers)
   cmake_path(GET header FILENAME name)

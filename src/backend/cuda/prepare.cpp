@@ -5,6 +5,7 @@
 
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
+#include "ops/ordering_ops.hpp"
 #include "ops/reduction.hpp"
 #include "ops/window.hpp"
 #include "passes/fuse.hpp"
@@ -50,6 +51,7 @@ float largest_finite(const Tensor& tensor) {
 struct Traits {
   bool multiplies = false;  ///< Its anchor is a convolution or a product.
   bool is_softmax = false;
+  bool is_ordering = false;  ///< Rounding would make ties, and its kernels read and write only the model's own types.
   bool has_huge_constant = false;
   bool has_tiny_weights = false;
 };
@@ -57,7 +59,8 @@ struct Traits {
 Traits traits_of(const Step& step, const Schedule& schedule) {
   const Node* anchor = anchor_of(*step.body);
   Traits traits{.multiplies = anchor && (anchor->op.is<Conv>() || anchor->op.is<MatMul>()),
-                .is_softmax = anchor && anchor->op.is<Softmax>()};
+                .is_softmax = anchor && anchor->op.is<Softmax>(),
+                .is_ordering = anchor && is_ordering_op(anchor->op)};
   const auto consider = [&](const Tensor& tensor, Value value) {
     const float largest = largest_finite(tensor);
     const bool is_factor = traits.multiplies && std::ranges::count(anchor->inputs, value) > 0;
@@ -92,7 +95,7 @@ std::vector<bool> choose_narrowed(const Schedule& schedule, const std::vector<Tr
     const BufferId made = step.output;
     const Buffer& buffer = schedule.buffers[made];
     narrowed[made] = buffer.kind == Buffer::Kind::temporary && buffer.dtype == DType::f32 && !stays_wide[made] &&
-                     !traits[i].has_huge_constant &&
+                     !traits[i].has_huge_constant && !traits[i].is_ordering &&
                      (feeds_product[made] || (follows_product[made] && precedes_product[made]));
     for (size_t k = 0; k < step.inputs.size(); ++k) {
       const BufferId input = step.inputs[k];
@@ -100,7 +103,7 @@ std::vector<bool> choose_narrowed(const Schedule& schedule, const std::vector<Tr
           traits[i].multiplies && std::ranges::count(anchor_of(*step.body)->inputs, step.body->parameters()[k]) > 0;
       if (traits[i].multiplies || precedes_product[made]) precedes_product[input] = true;
       if (is_factor) feeds_product[input] = true;
-      if (traits[i].is_softmax || traits[i].has_tiny_weights) stays_wide[input] = true;
+      if (traits[i].is_softmax || traits[i].is_ordering || traits[i].has_tiny_weights) stays_wide[input] = true;
     }
   }
   return narrowed;

@@ -4,7 +4,9 @@
 #include <gtest/gtest.h>
 
 #include "ops/activations.hpp"
+#include "ops/ordering.hpp"
 #include "ops/spatial.hpp"
+#include "ops/suppression.hpp"
 #include "passes/simplify.hpp"
 
 namespace ingot {
@@ -29,6 +31,24 @@ Graph network() {
   return simplify(graph);
 }
 
+/// With every size unknown, so that no kernel is left out.
+Graph ordering_ops() {
+  Graph graph;
+  Builder b(graph);
+  const Dim n = Dim::symbol("n");
+  const Value scores = b.parameter({DType::f32, {1, 2, n}});
+  const Value boxes = b.parameter({DType::f32, {1, 1, n, 4}});
+  const Value ids = b.parameter({DType::i64, {n}});
+  const Value limit = b.parameter({DType::f32, {}});
+  graph.outputs = {top_k(b, b.cast(ids, DType::boolean), 10).indices,
+                   searchsorted(b, ids, ids, true),
+                   cumulative(b, Combine::log_add_exp, scores, -1),
+                   scatter(b, Combine::add, b.cast(ids, DType::u8), {ids}, b.scalar(1, DType::u8)),
+                   non_max_suppression(b, boxes, scores, {.most = 10, .overlap_limit = limit}).places,
+                   non_max_suppression(b, boxes, scores, {.most = 10, .overlap_limit = limit, .sigma = limit}).places};
+  return simplify(graph);
+}
+
 class Architecture : public testing::TestWithParam<int> {};
 
 TEST_P(Architecture, CompilesEveryCandidate) {
@@ -38,6 +58,12 @@ TEST_P(Architecture, CompilesEveryCandidate) {
     const CompileOptions options{.precision = precision, .profiles = {{{"batch", 2}}}};
     EXPECT_GT(cuda::compile_kernels_for(GetParam(), network(), options), steps);
   }
+}
+
+TEST_P(Architecture, CompilesTheOrderingKernels) {
+  cuda::add_library_folder(INGOT_NVRTC_FOLDER);
+  constexpr size_t templates = 13;
+  EXPECT_GT(cuda::compile_kernels_for(GetParam(), ordering_ops(), {}), templates);
 }
 
 INSTANTIATE_TEST_SUITE_P(Sm, Architecture, testing::Values(75, 80, 90, 120), testing::PrintToStringParamName());

@@ -2,7 +2,9 @@
 
 #include "backend/cuda/codegen/gemm.hpp"
 #include "backend/cuda/codegen/loop_kernel.hpp"
+#include "backend/cuda/codegen/ordering.hpp"
 #include "ops/matmul.hpp"
+#include "ops/ordering_ops.hpp"
 #include "ops/window.hpp"
 #include "passes/fuse.hpp"
 
@@ -50,6 +52,7 @@ bool runs_as_gemm(const Node& anchor) {
 std::vector<Candidate> candidates_for(const Problem& problem, const Bindings& profile) {
   if (element_count(problem.body->outputs.front().shape()) == 0) return {{"empty", [] { return Tactic{}; }}};
   const Node* anchor = anchor_of(*problem.body);
+  if (anchor && is_ordering_op(anchor->op)) return {{"ordering", [=] { return ordering_tactic(problem); }}};
   return anchor && runs_as_gemm(*anchor) ? gemm_candidates(Gemm(problem, profile)) : loop_candidates(problem, profile);
 }
 

@@ -13,7 +13,11 @@ Value checked_range(Builder& b, Value x, const Dim& size) { return b.gather(b.io
 Values scatter_into(Builder& b, TfNode& n, Combine combine, Value x, Value indices, Value updates) {
   n.choice("bad_indices_policy", {"", "DEFAULT", "ERROR"}, "");
   require(indices.rank() > 1, "the indices {} must have one row for each update", indices.type());
-  return {scatter(b, combine, x, coordinates_in(b, indices), updates)};
+  // The ranks tell how many coordinates there are, even where the shape of the indices does not.
+  Shape shape = indices.shape();
+  const int64_t depth = std::ssize(x.shape()) + std::ssize(shape) - 1 - std::ssize(updates.shape());
+  b.checks.equal(std::exchange(shape.back(), depth), depth, "an index has {} coordinates, but the updates call for {}");
+  return {scatter(b, combine, x, coordinates_in(b, b.reshape(indices, shape)), updates)};
 }
 
 template <Combine combine>
