@@ -60,7 +60,7 @@ std::string quoted_text(std::string_view text) {
 }
 
 std::string element_text(const Tensor& x, int64_t i) {
-  if (x.dtype() == DType::string) return x.shape().empty() ? std::string(x.strings()[i]) : quoted_text(x.strings()[i]);
+  if (x.dtype() == DType::string) return quoted_text(x.strings()[i]);
   return visit_dtype(x.dtype(), [&]<class T>() {
     const auto number = static_cast<ArithmeticType<T>>(x.data<T>()[i]);
     if constexpr (std::is_integral_v<T>) {
@@ -134,7 +134,10 @@ Tensor PrintNumbers::evaluate(const Evaluation& in) const {
   if (is_integer(x.dtype()) && x.dtype() != DType::u64 && flag.empty() && width < 0) {
     return write_each(x.cast(DType::i64).data<int64_t>(), [&](int64_t n) { append_integer(n, writer.bytes); });
   }
-  const std::string start = format("%{}{}", flag, width > 0 ? std::to_string(width) : "");
+  const bool is_unsigned = name_of(x.dtype()).starts_with('u');
+  // printf gives an unsigned number no sign, but fmt would.
+  const bool drops_flag = is_unsigned && (flag == "+" || flag == " ");
+  const std::string start = format("%{}{}", drops_flag ? "" : flag, width > 0 ? std::to_string(width) : "");
   const auto print = [&](std::string_view conversion) {
     return [&, pattern = start + std::string(conversion)](auto value) { writer.bytes += fmt::sprintf(pattern, value); };
   };
@@ -143,7 +146,7 @@ Tensor PrintNumbers::evaluate(const Evaluation& in) const {
     const std::string digits = precision >= 0 ? format(".{}", precision) : "";
     return write_each(x.cast(DType::f64).data<double>(), print(digits + "feg"[static_cast<int>(notation)]));
   }
-  if (name_of(x.dtype()).starts_with('u')) return write_each(x.cast(DType::u64).data<std::uint64_t>(), print("u"));
+  if (is_unsigned) return write_each(x.cast(DType::u64).data<std::uint64_t>(), print("u"));
   return write_each(x.cast(DType::i64).data<int64_t>(), print("d"));
 }
 

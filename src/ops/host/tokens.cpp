@@ -38,7 +38,7 @@ void split_at_spaces(std::string_view text, int64_t max_splits, Pieces& pieces) 
 }
 
 void split_at_whole(std::string_view text, std::string_view separator, int64_t max_splits, Pieces& pieces) {
-  for (int64_t splits = 0; max_splits <= 0 || splits < max_splits; ++splits) {
+  for (int64_t splits = 0; max_splits < 0 || splits < max_splits; ++splits) {
     const size_t end = text.find(separator);
     if (end == std::string_view::npos) break;
     pieces.push_back(text.substr(0, end));
@@ -68,7 +68,7 @@ Tensors SplitStrings::evaluate(const Evaluation& in) const {
   for (const std::string_view text : in[0].strings()) {
     if (rule == Rule::any_byte) {
       split_at_any_byte(text, separator, skips_empty, pieces);
-    } else if (separator.empty()) {
+    } else if (separator.empty() && max_splits != 0) {
       split_at_spaces(text, max_splits, pieces);
     } else {
       split_at_whole(text, separator, max_splits, pieces);
@@ -109,8 +109,10 @@ Tensor JoinSegments::evaluate(const Evaluation& in) const {
   StringWriter writer;
   for (const Ints& rows : members) {
     for (int64_t column = 0; column < shape[1]; ++column) {
-      write_joined(writer, std::ssize(rows), separator,
-                   [&](int64_t i) { return in[0].strings()[rows[i] * shape[1] + column]; });
+      const auto piece = [&](int64_t row) { return in[0].strings()[row * shape[1] + column]; };
+      // TensorFlow puts no separator after empty strings at the start.
+      const auto first = std::ranges::find_if_not(rows, &std::string_view::empty, piece);
+      write_joined(writer, rows.end() - first, separator, [&](int64_t i) { return piece(first[i]); });
     }
   }
   return writer.finish(shape);

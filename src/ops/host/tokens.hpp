@@ -15,7 +15,7 @@ struct SplitStrings {
   static constexpr std::string_view rule_names[] = {"any_byte", "whole"};
   Rule rule = Rule::whole;
   bool skips_empty = false;  ///< Only at any byte.
-  int64_t max_splits = -1;   ///< Only at the whole separator, and only if positive.
+  int64_t max_splits = -1;   ///< Only at the whole separator, and only if not negative.
   Shape defines = {};
   Fields fields() {
     return {{"rule", EnumField(&rule, rule_names)},

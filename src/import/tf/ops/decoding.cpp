@@ -5,7 +5,6 @@
 #include "ops/host/csv.hpp"
 #include "ops/host/media.hpp"
 #include "ops/host/numbers.hpp"
-#include "ops/host/tokens.hpp"
 #include "ops/host/unicode.hpp"
 
 namespace ingot::tf {
@@ -36,7 +35,7 @@ Values format_tensors(Builder& b, TfNode& n) {
     rest.erase(0, end + placeholder.size());
   }
   pieces.push_back(literal(rest));
-  return {b.emit(JoinStrings{}, {b.stack(pieces, 0)})};
+  return {join_strings(b, pieces, "")};
 }
 
 Values decode_raw(Builder& b, TfNode& n) {

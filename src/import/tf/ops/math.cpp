@@ -59,6 +59,10 @@ Values equality(Builder& b, TfNode& n) {
   return {wanted ? same : b.apply(Fn::logical_not, {same})};
 }
 
+Values add_or_join(Builder& b, TfNode& n) {
+  return {n.input(0).dtype() == DType::string ? join_strings(b, n.inputs(), "") : b.add(n.input(0), n.input(1))};
+}
+
 Values sum_of_inputs(Builder& b, TfNode& n) {
   Value sum = n.input(0);
   for (size_t i = 1; i < n.data().size(); ++i) sum = b.add(sum, n.input(i));
@@ -81,9 +85,9 @@ constexpr TfOp rows[] = {
     {"Abs", unary<Fn::abs>},
     {"Acos", unary<Fn::acos>},
     {"Acosh", unary<Fn::acosh>},
-    {"Add", binary<Fn::add>},
+    {"Add", add_or_join},
     {"AddN", sum_of_inputs},
-    {"AddV2", binary<Fn::add>},
+    {"AddV2", add_or_join},
     {"Asin", unary<Fn::asin>},
     {"Asinh", unary<Fn::asinh>},
     {"Atan", unary<Fn::atan>},

@@ -17,7 +17,8 @@ Values broadcast_together(Builder& b, Values values) {
   Shape shape(rank, 1);
   for (Value& value : values) {
     value = b.with_rank(value, rank);
-    std::ranges::transform(shape, value.shape(), shape.begin(), [](const Dim& x, const Dim& y) { return broadcast(x, y); });
+    std::ranges::transform(shape, value.shape(), shape.begin(),
+                           [](const Dim& x, const Dim& y) { return broadcast(x, y); });
   }
   for (Value& value : values) value = b.broadcast_to(value, shape);
   return values;
@@ -46,7 +47,8 @@ Values substring(Builder& b, TfNode& n) {
 
 /// An attribute of the static ops, and an input of the others.
 std::string regex_operand(TfNode& n, size_t input, std::string_view key) {
-  return n.definition().op.starts_with("Static") ? bytes_attribute(n, key) : constant_bytes(n, input, format("the {}", key));
+  return n.definition().op.starts_with("Static") ? bytes_attribute(n, key)
+                                                 : constant_bytes(n, input, format("the {}", key));
 }
 
 Values regex_match(Builder& b, TfNode& n) { return {b.emit(RegexMatch{regex_operand(n, 1, "pattern")}, {n.input(0)})}; }
@@ -67,11 +69,9 @@ Values split_at_any_byte(Builder& b, TfNode& n) {
 
 Values split_at_whole(Builder& b, TfNode& n) { return split(b, n, {.max_splits = n.integer("maxsplit", -1)}); }
 
-Value join_last_axis(Builder& b, TfNode& n, Value x) {
-  return b.emit(JoinStrings{bytes_attribute(n, "separator", "")}, {x});
-}
+std::string separator_of(TfNode& n) { return bytes_attribute(n, "separator", ""); }
 
-Values join(Builder& b, TfNode& n) { return {join_last_axis(b, n, b.stack(broadcast_together(b, n.inputs()), -1))}; }
+Values join(Builder& b, TfNode& n) { return {join_strings(b, n.inputs(), separator_of(n))}; }
 
 /// The axis that is named first changes fastest.
 Values reduce_join(Builder& b, TfNode& n) {
@@ -83,7 +83,7 @@ Values reduce_join(Builder& b, TfNode& n) {
   Shape shape = permuted(x.shape(), perm);
   shape.push_back(element_count(permuted(x.shape(), axes)));
   perm.insert(perm.end(), axes.rbegin(), axes.rend());
-  const Value joined = join_last_axis(b, n, b.reshape(b.transpose(x, perm), shape));
+  const Value joined = b.emit(JoinStrings{separator_of(n)}, {b.reshape(b.transpose(x, perm), shape)});
   return {n.flag("keep_dims") ? b.unsqueeze(joined, axes) : joined};
 }
 
@@ -95,11 +95,11 @@ Values segment_join(Builder& b, TfNode& n) {
   Shape shape(x.shape().begin() + std::ssize(n.input(1).shape()), x.shape().end());
   const Value rows = b.reshape(x, {ids.shape()[0], element_count(shape)});
   shape.insert(shape.begin(), b.count_of(n.input(2)));
-  return {b.reshape(b.emit(JoinSegments{bytes_attribute(n, "separator", ""), {shape[0]}}, {rows, ids}), shape)};
+  return {b.reshape(b.emit(JoinSegments{separator_of(n), {shape[0]}}, {rows, ids}), shape)};
 }
 
 Values ngrams(Builder& b, TfNode& n) {
-  const NGrams op{.separator = bytes_attribute(n, "separator"),
+  const NGrams op{.separator = separator_of(n),
                   .widths = n.integers("ngram_widths"),
                   .left_pad = bytes_attribute(n, "left_pad"),
                   .right_pad = bytes_attribute(n, "right_pad"),
@@ -135,6 +135,10 @@ constexpr TfOp rows[] = {
 Value equal_strings(Builder& b, Value x, Value y) {
   if (x.rank() == 0) std::swap(x, y);
   return b.emit(EqualStrings{}, y.rank() == 0 ? Values{x, y} : broadcast_together(b, {x, y}));
+}
+
+Value join_strings(Builder& b, const Values& parts, std::string separator) {
+  return b.emit(JoinStrings{std::move(separator)}, {b.stack(broadcast_together(b, parts), -1)});
 }
 
 std::string bytes_attribute(TfNode& n, std::string_view key, std::optional<std::string_view> fallback) {

@@ -5,8 +5,9 @@
 
 namespace ingot::tf {
 
-/// The two broadcast together.
+/// In both, the operands broadcast together.
 Value equal_strings(Builder& b, Value x, Value y);
+Value join_strings(Builder& b, const Values& parts, std::string separator);
 
 /// A text attribute that may hold any bytes. It must be present unless there is a fallback.
 std::string bytes_attribute(TfNode& n, std::string_view key, std::optional<std::string_view> fallback = {});
