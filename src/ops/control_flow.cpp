@@ -78,15 +78,19 @@ class LoopBuilder {
         is_carried_(initial.size(), false) {}
 
   Values build() && {
-    if (const auto turns = count_turns()) {
-      Values state = initial_;
-      for (size_t turn = 0; turn < *turns; ++turn) {
-        flag(state);  // For its effects.
-        state = next(state);
-      }
-      flag(state);
-      return state;
+    Values state = initial_;
+    const auto turns = turns_to_unroll(b_, [&] { return flag(state); }, [&] { state = next(state); });
+    if (!turns) return std::move(*this).roll();
+    state = initial_;
+    for (size_t turn = 0; turn < *turns; ++turn) {
+      flag(state);  // For its effects.
+      state = next(state);
     }
+    flag(state);
+    return state;
+  }
+
+  Values roll() && {
     Graph body = settled_body();
     Graph condition;
     b_.inside(condition, [&] { condition.outputs = {flag(enter())}; });
@@ -108,23 +112,6 @@ class LoopBuilder {
     require(std::ranges::equal(types_, types_of(result), have_same_kind), "the loop turns {} into {}", types_of(state),
             types_of(result));
     return result;
-  }
-
-  /// Tries the loop out in a graph that is thrown away.
-  std::optional<size_t> count_turns() {
-    std::optional<size_t> count;
-    Graph scratch;
-    b_.inside(scratch, [&] {
-      Values state = initial_;
-      for (size_t turn = 0; turn <= max_unrolled_turns && (turn <= 1 || scratch.nodes().size() <= max_unrolled_nodes);
-           ++turn) {
-        const auto goes_on = scalar_of(flag(state));
-        if (goes_on == 0.0) count = turn;
-        if (goes_on != 1.0) return;
-        state = next(state);
-      }
-    });
-    return count;
   }
 
   Values carried(const Values& state) const {
@@ -159,8 +146,9 @@ class LoopBuilder {
   }
 
   bool loosen(size_t i, Value before, Value after) {
-    if (!is_carried_[i]) return is_carried_[i] = after != before;
-    bool changed = false;
+    if (after == before) return false;
+    bool changed = !is_carried_[i];
+    is_carried_[i] = true;
     for (size_t axis = 0; axis < after.rank(); ++axis) {
       Dim& size = types_[i].shape[axis];
       if (size == after.shape()[axis] || std::ranges::count(defines_, size) > 0) continue;
@@ -210,6 +198,27 @@ Values if_else(Builder& b, Value condition, const std::function<Values()>& then_
 Values while_loop(Builder& b, const Values& initial, const std::function<Value(const Values&)>& condition,
                   const std::function<Values(const Values&)>& body) {
   return LoopBuilder(b, initial, condition, body).build();
+}
+
+std::optional<size_t> turns_to_unroll(Builder& b, const std::function<Value()>& condition,
+                                      const std::function<void()>& take_turn) {
+  std::optional<size_t> count;
+  Graph scratch;
+  b.inside(scratch, [&] {
+    for (size_t turn = 0; turn <= max_unrolled_turns && (turn <= 1 || scratch.nodes().size() <= max_unrolled_nodes);
+         ++turn) {
+      const auto goes_on = scalar_of(condition());
+      if (goes_on == 0.0) count = turn;
+      if (goes_on != 1.0) return;
+      take_turn();
+    }
+  });
+  return count;
+}
+
+Values rolled_loop(Builder& b, const Values& initial, const std::function<Value(const Values&)>& condition,
+                   const std::function<Values(const Values&)>& body) {
+  return LoopBuilder(b, initial, condition, body).roll();
 }
 
 }  // namespace ingot

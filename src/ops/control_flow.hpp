@@ -16,4 +16,11 @@ Values if_else(Builder& b, Value condition, const std::function<Values()>& then_
 Values while_loop(Builder& b, const Values& initial, const std::function<Value(const Values&)>& condition,
                   const std::function<Values(const Values&)>& body);
 
+/// The two halves of `while_loop`, for a caller whose state is more than values. The first tries the loop out in a
+/// graph that is thrown away, and the second never unrolls.
+std::optional<size_t> turns_to_unroll(Builder& b, const std::function<Value()>& condition,
+                                      const std::function<void()>& take_turn);
+Values rolled_loop(Builder& b, const Values& initial, const std::function<Value(const Values&)>& condition,
+                   const std::function<Values(const Values&)>& body);
+
 }  // namespace ingot

@@ -1,6 +1,7 @@
 #include "passes/simplify.hpp"
 
 #include "passes/rules.hpp"
+#include "passes/trim_regions.hpp"
 
 namespace ingot {
 
@@ -16,7 +17,7 @@ Graph simplify(const Graph& graph, const Progress& progress) {
   for (size_t sweep = 0; changed && sweep < max_sweeps; ++sweep) {
     report(progress, "simplifying", sweep, max_sweeps);
     changed = false;
-    result = rewrite(result, rules, changed);
+    result = trim_regions(rewrite(result, rules, changed), changed);
   }
   return result;
 }

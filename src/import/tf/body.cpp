@@ -42,6 +42,12 @@ Port Body::at(std::string_view reference) const {
 }
 
 std::vector<size_t> Body::schedule(const std::vector<Port>& roots, const std::set<Port>& fed) const {
+  return schedule_until(roots, [&](const Port& port) { return fed.contains({port.node, port.index}); });
+}
+
+std::vector<size_t> Body::schedule_until(const std::vector<Port>& roots,
+                                         const std::function<bool(const Port&)>& is_given,
+                                         const std::function<const std::vector<Port>*(size_t)>& needs_of) const {
   struct Visit {
     size_t node;
     size_t next_input = 0;
@@ -49,7 +55,7 @@ std::vector<size_t> Body::schedule(const std::vector<Port>& roots, const std::se
   std::vector<Visit> path;  // Not the call stack, which a deep graph would overflow.
   std::vector<bool> seen(nodes_->size());
   const auto enter = [&](const Port& port) {
-    if (port.node >= seen.size() || seen[port.node] || fed.contains({port.node, port.index})) return;
+    if (port.node >= seen.size() || seen[port.node] || is_given(port)) return;
     seen[port.node] = true;
     path.push_back({port.node});
   };
@@ -58,8 +64,9 @@ std::vector<size_t> Body::schedule(const std::vector<Port>& roots, const std::se
     enter(root);
     while (!path.empty()) {
       Visit& visit = path.back();
-      if (visit.next_input < inputs_[visit.node].size()) {
-        enter(inputs_[visit.node][visit.next_input++]);
+      const std::vector<Port>& needs = needs_of ? *needs_of(visit.node) : inputs_[visit.node];
+      if (visit.next_input < needs.size()) {
+        enter(needs[visit.next_input++]);
       } else {
         order.push_back(visit.node);
         path.pop_back();

@@ -33,6 +33,9 @@ class Body {
 
   /// The nodes that `roots` need when the ports in `fed` are given, each after those that it reads, cycles aside.
   std::vector<size_t> schedule(const std::vector<Port>& roots, const std::set<Port>& fed) const;
+  /// The same, given the ports for which `is_given` holds. `needs_of` may replace the inputs of a node.
+  std::vector<size_t> schedule_until(const std::vector<Port>& roots, const std::function<bool(const Port&)>& is_given,
+                                     const std::function<const std::vector<Port>*(size_t)>& needs_of = {}) const;
 
  private:
   const std::vector<NodeDef>* nodes_;

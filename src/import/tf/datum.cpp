@@ -22,8 +22,8 @@ Failed Failures::add(Record record) {
 
 Failed Failures::error(Error error) { return add({.error = std::move(error)}); }
 
-Failed Failures::unsupported(std::string what, std::string_view node_name, const Data& causes) {
-  return add({.causes = failure_ids(causes), .unsupported = std::move(what), .node_name = node_name});
+Failed Failures::unsupported(std::string what, std::string_view node_name, const Data& causes, std::string_view fix) {
+  return add({.causes = failure_ids(causes), .unsupported = std::move(what), .node_name = node_name, .fix = fix});
 }
 
 std::optional<Failed> Failures::join(const Data& data) {
@@ -41,14 +41,25 @@ void Failures::throw_if_any(const Data& needed) const {
     for (const size_t cause : records_[id].causes) matters[cause] = true;
   }
   UnsupportedOps unsupported;
+  std::set<std::pair<std::string_view, std::string_view>> listed;  // A loop's nodes are translated several times.
+  std::set<std::string_view> fixes;
   std::optional<Error> earliest;
   for (size_t id = 0; id < records_.size(); ++id) {
     if (!matters[id]) continue;
     const Record& record = records_[id];
-    if (!record.unsupported.empty()) unsupported.add(record.unsupported, std::string(record.node_name));
+    if (!record.unsupported.empty() && listed.emplace(record.unsupported, record.node_name).second) {
+      unsupported.add(record.unsupported, std::string(record.node_name));
+    }
+    if (!record.fix.empty()) fixes.insert(record.fix);
     if (!earliest) earliest = record.error;
   }
-  unsupported.throw_if_any("TensorFlow");
+  try {
+    unsupported.throw_if_any("TensorFlow");
+  } catch (const Error& error) {
+    Diagnosis diagnosis = error.diagnosis();
+    for (const std::string_view fix : fixes) diagnosis.fix = format("{};\n         or {}", fix, diagnosis.fix);
+    throw Error(diagnosis);
+  }
   if (earliest) throw Error(*earliest);
 }
 

@@ -62,9 +62,12 @@ const Rows<FlowOp>& flow_rows() {
   static const auto rows = by_name({
       complex_ops(),
       control_ops(),
+      debugging_ops(),
       fourier_ops(),
+      list_ops(),
       state_ops(),
       table_making_ops(),
+      variable_update_ops(),
   });
   return rows;
 }

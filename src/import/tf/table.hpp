@@ -21,6 +21,8 @@ struct Outcome {
   Data outputs = {};
   /// Set if the node did not run. It then stands for each output, and stops the nodes that must run after this one.
   std::optional<Datum> blocked = {};
+  /// The results of the Assert ops that whatever must run after this node has to wait for.
+  Values guards = {};
 };
 
 /// An op that calls, branches, or passes on something other than a tensor. Its row also sees inputs that have failed.
@@ -67,7 +69,10 @@ std::span<const TfOp> warp_ops();
 std::span<const FlowOp> complex_ops();
 std::span<const FlowOp> fourier_ops();
 std::span<const FlowOp> control_ops();
+std::span<const FlowOp> debugging_ops();
+std::span<const FlowOp> list_ops();
 std::span<const FlowOp> state_ops();
+std::span<const FlowOp> variable_update_ops();
 
 /// Null if there is no such row.
 const TfOp* find_tensor_op(std::string_view name);

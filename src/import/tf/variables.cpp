@@ -49,7 +49,7 @@ Value Variables::tensor(Builder& b, const Datum& datum) {
     return std::get<Value>(held = tensor(b, held));
   }
   if (const auto* saved = std::get_if<Saved>(&datum); saved && checkpoint_) {
-    return b.constant(checkpoint_->read(saved->key));
+    return b.constant(checkpoint_->read(saved->key, saved->slice));
   }
   failures_->throw_if_any({datum});
   if (std::holds_alternative<ComplexParts>(datum)) {
@@ -57,6 +57,10 @@ Value Variables::tensor(Builder& b, const Datum& datum) {
         {.cause =
              "Ingot does not support complex numbers as outputs, in variables or lists, or across loops and branches",
          .fix = "pass tf.math.real and tf.math.imag of the tensor there instead"});
+  }
+  if (std::holds_alternative<List>(datum)) {
+    throw Error({.cause = "it takes a TensorList as a tensor, which Ingot does not support",
+                 .fix = "stack the list first, as TensorArray.stack() does"});
   }
   throw Error({.cause = "it needs a tensor that never gets a value", .fix = "name outputs on the branches that run"});
 }

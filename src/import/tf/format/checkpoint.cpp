@@ -1,6 +1,7 @@
 #include "import/tf/format/checkpoint.hpp"
 
 #include "import/common/wire.hpp"
+#include "import/tf/format/slices.hpp"
 #include "import/tf/format/tensor_proto.hpp"
 
 namespace ingot::tf {
@@ -35,6 +36,7 @@ struct Checkpoint::Entry {
   size_t offset = 0;
   size_t size = 0;
   std::uint32_t crc = 0;
+  std::vector<Extents> slices;  ///< If there are any, each has an entry of its own that holds the elements.
 };
 
 void Checkpoint::open_index() {
@@ -48,9 +50,9 @@ void Checkpoint::open_index() {
   index_ = std::move(index);
 }
 
-Checkpoint::Entry Checkpoint::find(std::string_view key) {
+Checkpoint::Entry Checkpoint::find(std::string_view stored_key, std::string_view key) {
   if (index_.empty()) open_index();
-  const auto found = index_.find(key);
+  const auto found = index_.find(stored_key);
   if (found == index_.end()) {
     throw Error({.cause = format("it has no tensor '{}'", key),
                  .fix = "use the variables/ folder that was saved with this saved_model.pb"});
@@ -64,17 +66,30 @@ Checkpoint::Entry Checkpoint::find(std::string_view key) {
       case 4: entry.offset = field.integer(); break;
       case 5: entry.size = field.integer(); break;
       case 6: entry.crc = field.fixed32(); break;
-      case 7:
-        throw Error({.cause = format("the tensor '{}' is stored in slices, which Ingot does not support", key),
-                     .fix = "save the model without partitioned variables or a sharding policy"});
+      case 7: entry.slices.push_back(decode_extents(field.bytes())); break;
       default: break;
     }
   });
   return entry;
 }
 
-Tensor Checkpoint::read(std::string_view key) {
-  const Entry entry = located(format("file '{}.index'", prefix_), [&] { return find(key); });
+Tensor Checkpoint::read(std::string_view key, std::string_view slice) {
+  return located(format("file '{}.index'", prefix_), [&] {
+    const Entry entry = find(key, key);
+    const Box whole = box_of(Extents(entry.shape.size()), entry.shape);
+    const Box wanted = slice.empty() ? whole : box_of(parse_extents(slice), entry.shape);
+    std::vector<std::pair<Box, Tensor>> parts;
+    if (entry.slices.empty()) parts.emplace_back(whole, read_entry(entry, key));
+    for (const Extents& extents : entry.slices) {
+      const Box box = box_of(extents, entry.shape);
+      if (element_count(overlap(box, wanted).sizes) == 0) continue;
+      parts.emplace_back(box, read_entry(find(slice_key(key, extents), key), key));
+    }
+    return assembled(to_dtype(entry.type), wanted, parts);
+  });
+}
+
+Tensor Checkpoint::read_entry(const Entry& entry, std::string_view key) {
   const DType dtype = to_dtype(entry.type);
   const std::string path = format("{}.data-{:05}-of-{:05}", prefix_, entry.shard, shard_count_);
   return located(format("file '{}'", path), [&] {

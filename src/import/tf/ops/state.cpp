@@ -38,6 +38,18 @@ Outcome read_variable(Translator& t, TfNode& n) {
   return {{n.input(0)}};
 }
 
+Outcome prevent_gradient(Translator& t, TfNode& n) {
+  n.waive({"message"});
+  return identity(t, n);
+}
+
+Outcome is_initialized(Translator& t, TfNode& n) {
+  n.waive({"dtype"});
+  const auto* target = std::get_if<Variable>(&n.datum(0));
+  if (!target) return t.unsupported(n, "of something other than a variable");
+  return {{t.b.scalar(t.variables.has_value(*target) ? 1 : 0, DType::boolean)}};
+}
+
 Outcome assign(Translator& t, TfNode& n) {
   n.waive({"dtype", "use_locking", "validate_shape"});
   const auto* target = std::get_if<Variable>(&n.datum(0));
@@ -52,11 +64,10 @@ Outcome restore(Translator& t, TfNode& n) {
   if (!t.is_loading()) return t.unsupported(n);
   const Names keys = n.constant_strings(1, "the keys");
   const Names slices = n.constant_strings(2, "the slices");
+  require(keys.size() == slices.size(), "it has {} keys for {} slices", keys.size(), slices.size());
   Data outputs;
   for (size_t i = 0; i < keys.size(); ++i) {
-    const bool is_whole = i >= slices.size() || slices[i].empty();
-    outputs.push_back(is_whole ? Datum(Saved{std::string(checked_name(keys[i]))})
-                               : t.failures.unsupported("RestoreV2 (of a slice)", n.definition().name, {}));
+    outputs.emplace_back(Saved{std::string(checked_name(keys[i])), std::string(checked_name(slices[i]))});
   }
   return {outputs};
 }
@@ -65,17 +76,23 @@ constexpr FlowOp rows[] = {
     {"Assign", assign},
     {"AssignVariableOp", assign},
     {"Const", constant},
+    {"DeepCopy", identity},
+    {"DisableCopyOnRead", [](Translator&, TfNode&) { return Outcome{}; }},
+    {"GuaranteeConst", identity},
     {"Identity", identity},
     {"IdentityN", identity},
+    {"IsVariableInitialized", is_initialized},
     {"Placeholder", placeholder},
     {"PlaceholderV2", placeholder},
     {"PlaceholderWithDefault", placeholder_with_default},
+    {"PreventGradient", prevent_gradient},
     {"ReadVariableOp", read_variable},
     {"RefIdentity", identity},
     {"RestoreV2", restore},
     {"Snapshot", identity},
     {"StopGradient", identity},
     {"VarHandleOp", variable},
+    {"VarIsInitializedOp", is_initialized},
     {"Variable", variable},
     {"VariableV2", variable},
 };
