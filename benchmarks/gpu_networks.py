@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -17,7 +18,7 @@ PEERS = json.loads((Path(__file__).parent / "h100_peers.json").read_text())
 MAX_ERROR = 1e-2
 
 
-def measure(model: Path, batch: int) -> tuple[dict[str, float], float, float]:
+def measure(model: Path, batch: int) -> tuple[dict[str, Any], float, float]:
     """Returns the figures of `ingot bench`, the relative L2 error, and the seconds that the build took."""
     session = onnxruntime.InferenceSession(model)
     shape = (batch, *session.get_inputs()[0].shape[1:])
@@ -41,21 +42,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    print("| Network | Batch | Ingot, ms | Best peer, ms | Speed-up | Error | Build, s |")
-    print("| --- | ---: | ---: | --- | ---: | ---: | ---: |")
+    print("| Network | Batch | Ingot, ms | From host, ms | Best peer, ms | Speed-up | Error | Build, s |")
+    print("| --- | ---: | ---: | ---: | --- | ---: | ---: | ---: |")
     for name, cases in PEERS.items():
         for batch, (peer_ms, peer) in cases.items():
             figures, error, seconds = measure(folder / f"{name}.onnx", int(batch))
             ms = figures["median_ms"]
-            row = [
-                name,
-                batch,
-                f"{ms:.4f}",
-                f"{peer_ms:.3f} ({peer})",
-                f"{peer_ms / ms:.2f}",
-                f"{error:.1e}",
-                f"{seconds:.1f}",
-            ]
+            times = [f"{ms:.4f}", f"{figures['from_host']['median_ms']:.3f}", f"{peer_ms:.3f} ({peer})"]
+            row = [name, batch, *times, f"{peer_ms / ms:.2f}", f"{error:.1e}", f"{seconds:.1f}"]
             print(f"| {' | '.join(row)} |", flush=True)
 
 

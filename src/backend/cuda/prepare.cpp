@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/cuda/rewrites.hpp"
+#include "ops/builder.hpp"
 #include "ops/matmul.hpp"
-#include "ops/movement.hpp"
 #include "ops/ordering_ops.hpp"
 #include "ops/reduction.hpp"
 #include "ops/window.hpp"
 #include "passes/fuse.hpp"
-#include "passes/rewrite.hpp"
 
 namespace ingot::cuda {
 namespace {
@@ -17,26 +17,6 @@ namespace {
 constexpr float largest_half = 65504;
 /// Weights that are all smaller than this would lose digits in float16's subnormal range.
 constexpr float smallest_precise_half = 1.0F / 4096;
-
-/// A loop's threads run along the channels, so the filters of a depthwise convolution are stored channels-last.
-Graph with_filters_channels_last(const Graph& old) {
-  Graph graph;
-  Builder b(graph, Builder::Role::pass);
-  ValueMap mapped;
-  for (const auto& node : old.nodes()) {
-    b.checks = {.source = node->source, .pending = {}};
-    Values inputs = mapped(node->inputs);
-    if (node->op.is<Conv>() && !runs_as_gemm(*node) && constant_of(inputs[1])) {
-      Ints perm = first_integers(inputs[1].rank());
-      std::ranges::rotate(perm, perm.begin() + 1);
-      inputs[1] = graph.append(Transpose{inverse_permutation(perm)}, {b.transpose(inputs[1], perm)}, b.checks).result();
-    }
-    mapped.copy(*node, inputs, graph);
-  }
-  graph.outputs = mapped(old.outputs);
-  graph.remove_dead_nodes();
-  return graph;
-}
 
 float largest_finite(const Tensor& tensor) {
   if (tensor.dtype() != DType::f32) return 0;
@@ -118,7 +98,7 @@ Math math_for(Precision precision, const Traits& traits, const Target& target) {
 
 Prepared prepare(const Graph& graph, Precision precision, const Target& target) {
   const FusionPolicy policy{[](const Node& /*anchor*/, size_t /*index*/) { return true; }};
-  Schedule schedule = make_schedule(fuse(with_filters_channels_last(graph), policy));
+  Schedule schedule = make_schedule(fuse(rewrite_for_gpu(graph), policy));
   std::vector<Traits> traits(schedule.steps.size());
   if (precision == Precision::fp16) {
     std::ranges::transform(schedule.steps, traits.begin(), [&](const Step& step) { return traits_of(step, schedule); });
