@@ -1,6 +1,7 @@
 #include "backend/cpu/onednn/kernel.hpp"
 
 #include <cfenv>
+#include <cmath>
 
 #include "backend/cpu/loop_kernel.hpp"
 #include "backend/cpu/onednn/primitive.hpp"
@@ -22,6 +23,17 @@ bool take_invalid_flag() {
 
 bool take_invalid_flags() {
   return any_thread([](int /*thread*/, int /*team*/) { return take_invalid_flag(); });
+}
+
+/// oneDNN would share out even a product that takes less time than waking the threads.
+bool is_worth_threads(const Problem& problem) {
+  constexpr double least_multiplications = 250'000;
+  double volume = 1;
+  for (const Layout& layout : {problem.source, problem.weights, problem.result}) {
+    volume *= static_cast<double>(layout.get_size()) / sizeof(float);
+  }
+  // The root is exact for one matrix product, and near enough for the rest.
+  return std::sqrt(volume) >= least_multiplications;
 }
 
 /// Makes an epilogue load its product from one more input.
@@ -49,13 +61,24 @@ class OnednnKernel {
   Launch plan(const Bindings& bindings) const {
     const std::optional<Problem> problem = problem_of(*anchor_of(*step_.body), source_, weights_, bindings);
     if (!problem) return loop_kernel(step_)(bindings);
-    std::optional<Launch> fused = post_ops_ ? plan_primitive(*problem, inputs(), *post_ops_) : std::nullopt;
-    if (!fused) return plan_unfused(*problem, bindings);
-    if (post_ops_->can_lose_nan()) keep_nans(*fused, *problem, bindings);
-    return std::move(*fused);
+    if (is_worth_threads(*problem)) return plan_problem(*problem, bindings);
+    const ThreadCountScope planning_alone(1);
+    Launch launch = plan_problem(*problem, bindings);
+    launch.run = [run = std::move(launch.run)](const Operands& operands) {
+      const ThreadCountScope running_alone(1);
+      run(operands);
+    };
+    return launch;
   }
 
  private:
+  Launch plan_problem(const Problem& problem, const Bindings& bindings) const {
+    std::optional<Launch> fused = post_ops_ ? plan_primitive(problem, inputs(), *post_ops_) : std::nullopt;
+    if (!fused) return plan_unfused(problem, bindings);
+    if (post_ops_->can_lose_nan()) keep_nans(*fused, problem, bindings);
+    return std::move(*fused);
+  }
+
   bool has_float32_result() const { return step_.body->outputs.front().dtype() == DType::f32; }
   PrimitiveInputs inputs() const { return {source_.input, weights_.input, packed_ ? &*packed_ : nullptr}; }
 
