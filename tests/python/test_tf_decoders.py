@@ -113,7 +113,23 @@ def test_parse_sequence_example(tmp_path, device):
 
     def model(x):
         one = tf.io.parse_single_sequence_example(x[0], context, lists)
-        return parts([tf.io.parse_sequence_example(x, context, lists), one])
+        settings = {
+            "feature_list_dense_missing_assumed_empty": ["points"],
+            "context_sparse_keys": ["tags"],
+            "context_dense_keys": ["id"],
+            "feature_list_sparse_keys": ["words"],
+            "feature_list_dense_keys": ["points"],
+            "context_dense_defaults": [tf.constant(0, tf.int64)],
+            "context_sparse_types": [tf.string],
+            "context_dense_shapes": [[]],
+            "feature_list_sparse_types": [tf.string],
+            "feature_list_dense_types": [tf.float32],
+            "feature_list_dense_shapes": [[2]],
+        }
+        counts = {f"N{scope}_{kind}": 1 for scope in ("context", "feature_list") for kind in ("sparse", "dense")}
+        old = tf.raw_ops.ParseSequenceExample(serialized=x, debug_name=[], **settings, **counts)
+        old_one = tf.raw_ops.ParseSingleSequenceExample(serialized=x[0], debug_name="", **settings)
+        return parts([tf.io.parse_sequence_example(x, context, lists), one, list(old), list(old_one)])
 
     engine = compare(tmp_path, device, model, *files(sequences, sequences[1:]))
     with pytest.raises(ingot.Error, match='lacks the required feature list "names"'):
@@ -196,3 +212,28 @@ def test_wav(tmp_path, device):
     for bad, message in [(sounds[0][:-9], "cut short"), (sounds[0][:34] + b"\x08" + sounds[0][35:], "16-bit PCM")]:
         with pytest.raises(ingot.Error, match=message):
             engine(x0=bad)
+
+
+def test_damaged_files_decode_or_fail_cleanly(tmp_path):
+    image = picture("RGB").resize((9, 7))
+    cases = [
+        (
+            lambda x: tf.io.decode_image(x, expand_animations=False),
+            [saved(image, k) for k in ("JPEG", "PNG", "GIF", "BMP")],
+        ),
+        (lambda x: list(tf.audio.decode_wav(x)), [tf.audio.encode_wav(np.zeros((9, 2)), 8000).numpy()]),
+        (lambda x: parts(tf.io.parse_single_example(x, FEATURES)), EXAMPLES),
+    ]
+    random = np.random.default_rng(0)
+    for number, (model, samples) in enumerate(cases):
+        engine = compare(tmp_path / str(number), "cpu", model, *files(*samples))
+        failures = 0
+        for sample in samples * 200:
+            damaged = bytearray(sample[: random.integers(1, 3 * len(sample))])
+            damaged[random.integers(len(damaged))] = random.integers(256)
+            try:
+                engine(x0=bytes(damaged))
+            except ingot.Error as error:
+                assert "fix:" in str(error)
+                failures += 1
+        assert failures > 0
