@@ -45,15 +45,10 @@ SignatureDef choose_signature(const MetaGraphDef& meta, const ImportOptions& opt
 }
 
 /// The signature's own endpoints, or else those in `chosen`: each a key of the signature or a tensor of the graph.
-std::vector<Endpoint> endpoints(const Source& source, const std::map<std::string_view, TensorInfo>& infos,
+std::vector<Endpoint> endpoints(const Source& source, const TensorInfos& infos,
                                 const std::vector<std::string>& chosen) {
   std::vector<Endpoint> own;
   for (const auto& [key, info] : infos) {
-    if (!chosen.empty() && info.tensor.empty()) continue;
-    if (info.tensor.empty()) {
-      throw Error({.cause = format("'{}' is a sparse or ragged tensor, which Ingot does not support", key),
-                   .fix = "export a signature that takes and gives dense tensors"});
-    }
     Endpoint endpoint = endpoint_of(source, std::string(info.tensor));
     endpoint.name = key;
     if (info.type != 0) endpoint.type = info.type;

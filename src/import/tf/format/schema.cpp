@@ -63,14 +63,29 @@ NodeDef decode_node(std::string_view message) {
   return node;
 }
 
-std::map<std::string_view, TensorInfo> decode_tensor_infos(const Names& entries) {
-  std::map<std::string_view, TensorInfo> infos;
-  for (const std::string_view entry : entries) {
-    const std::string_view info = value_of(entry);
-    const Names shapes = repeated(info, 3);
-    infos[key_of(entry)] = {key_of(info), integer(info, 2),
-                            shapes.empty() ? std::nullopt : decode_shape(shapes.back())};
+TensorInfo decode_tensor_info(std::string_view info) {
+  const Names shapes = repeated(info, 3);
+  return {key_of(info), integer(info, 2), shapes.empty() ? std::nullopt : decode_shape(shapes.back())};
+}
+
+void add_tensor_info(TensorInfos& infos, const std::string& key, std::string_view info) {
+  const TensorInfo whole = decode_tensor_info(info);
+  const Names components = repeated(single(info, 5), 2);
+  if (const std::string_view sparse = single(info, 4); !sparse.empty()) {
+    constexpr int64_t int64_type = 9;
+    const int64_t rank = whole.shape ? std::ssize(*whole.shape) : -1;
+    infos[key + "/values"] = {checked_name(single(sparse, 1)), whole.type, Ints{-1}};
+    infos[key + "/indices"] = {checked_name(single(sparse, 2)), int64_type, Ints{-1, rank}};
+    infos[key + "/dense_shape"] = {checked_name(single(sparse, 3)), int64_type, Ints{rank}};
+  } else if (components.empty()) {
+    infos[key] = whole;
   }
+  for (size_t i = 0; i < components.size(); ++i) infos[format("{}/{}", key, i)] = decode_tensor_info(components[i]);
+}
+
+TensorInfos decode_tensor_infos(const Names& entries) {
+  TensorInfos infos;
+  for (const std::string_view entry : entries) add_tensor_info(infos, std::string(key_of(entry)), value_of(entry));
   return infos;
 }
 

@@ -54,14 +54,18 @@ struct GraphDef {
 };
 
 struct TensorInfo {
-  std::string_view tensor;  ///< Empty for a sparse or ragged value.
+  std::string_view tensor;
   int64_t type = 0;
   PartialShape shape;
 };
 
+/// A sparse tensor appears as "key/indices", "key/values" and "key/dense_shape". Any other composite appears as
+/// "key/0", "key/1", ..., which for a ragged tensor are its flat values and then its row splits, outermost first.
+using TensorInfos = std::map<std::string, TensorInfo>;
+
 struct SignatureDef {
-  std::map<std::string_view, TensorInfo> inputs;
-  std::map<std::string_view, TensorInfo> outputs;
+  TensorInfos inputs;
+  TensorInfos outputs;
 };
 
 struct MetaGraphDef {
