@@ -77,6 +77,15 @@ Values matmul(Builder& b, TfNode& n) {
   return {scatter(b, Combine::add, sums, {coordinates[outer]}, products)};
 }
 
+/// Both operands are dense. That they hold many zeros is only a hint.
+Values matmul_of_dense(Builder& b, TfNode& n) {
+  n.waive({"a_is_sparse", "b_is_sparse"});
+  const auto operand = [&](size_t i, std::string_view key) {
+    return b.transpose(b.cast(n.input(i), DType::f32), n.flag(key) ? Ints{1, 0} : Ints{0, 1});
+  };
+  return {b.matmul(operand(0, "transpose_a"), operand(1, "transpose_b"))};
+}
+
 struct Reduction {
   Sparse x;
   Ints reduced;
@@ -132,6 +141,7 @@ constexpr TfOp rows[] = {
     {"SparseDenseCwiseAdd", with_dense<Fn::add>},
     {"SparseDenseCwiseDiv", with_dense<Fn::div>},
     {"SparseDenseCwiseMul", with_dense<Fn::mul>},
+    {"SparseMatMul", matmul_of_dense},
     {"SparseReduceMax", reduce_to_dense<Combine::max>},
     {"SparseReduceMaxSparse", reduce_to_sparse<Combine::max>, "output_indices output_values output_shape"},
     {"SparseReduceSum", reduce_to_dense<Combine::add>},
