@@ -49,7 +49,7 @@ auto sort_key(T value) {
   constexpr Key sign = Key{1} << (8 * sizeof(Key) - 1);
   if constexpr (scalar::is_floating<T>) {
     const auto bits = __builtin_bit_cast(Key, value);
-    return value != value ? ~Key{0} : value == 0 ? sign : value < 0 ? ~bits : bits | sign;
+    return value > 0 ? bits | sign : value < 0 ? ~bits : value == 0 ? sign : ~Key{0};
   } else {
     return static_cast<Key>(value) ^ (scalar::is_signed<T> ? sign : 0);
   }

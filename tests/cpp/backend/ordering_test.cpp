@@ -46,6 +46,18 @@ BACKEND_TEST(ordering_top_k_of_mostly_zeros) {
                        top_k(t.b, peaks({70000}, 0), 300, false).indices, top_k(t.b, peaks({500, 8}, 0), 2).indices});
 }
 
+BACKEND_TEST(ordering_top_k_of_values_that_gather_in_few_columns) {
+  const auto with_peaks = [&](int64_t rows, int64_t hot_columns) {
+    const Value is_hot = t.b.less(t.b.iota(DType::i32, {256}), static_cast<double>(hot_columns));
+    return t.b.reshape(t.b.add(t.input({rows, 256}), t.b.select(is_hot, t.b.scalar(9, DType::f32), 0)), {-1});
+  };
+  // With every value equal in the rest of the row, the places decide.
+  const Value with_ties = t.b.max(with_peaks(90, 1), 1);
+  t.matches_reference({top_k(t.b, with_peaks(80, 50), 100).indices, top_k(t.b, with_peaks(40, 8), 20).indices,
+                       top_k(t.b, with_ties, 200).indices,
+                       top_k(t.b, t.b.iota(DType::f32, {t.symbol("n", {257, 30000})}), 128).indices});
+}
+
 BACKEND_TEST(ordering_nan_is_greatest_and_zeros_are_equal) {
   std::vector<float> values = {0.0F, NAN, -0.0F, INFINITY, -NAN, -1, 0.0F, -INFINITY};
   const Value few = t.input_holding(Tensor::of({8}, values));
@@ -97,7 +109,7 @@ const bool scans_added =
     add_cases("ordering_scan", combinations_and({"log_add_exp", Combine::log_add_exp, DType::f32, {-200, 200}}), scans);
 
 void scatters(Case& t, const CombineRow& row) {
-  const Dim count = t.symbol("count", {0, 256, 257, 2500});
+  const Dim count = t.symbol("count", {0, 256, 257, 10000});
   const Dim width = t.symbol("width", {0, 1, 19});
   const Value x = t.input({9 + t.symbol("untouched", {0, 300}), width}, row.dtype, row.interval);
   const Value indices = t.input({count}, row.dtype == DType::f32 ? DType::i32 : DType::i64, {0, 8});

@@ -33,15 +33,10 @@ E* radix_sort(E* entries, E* spare, int64_t count) {
 
 /// May be true in vain where there is a NaN.
 template <class T>
-bool any_beats(const T* block, T bar, bool greatest) {
+bool any_beats(const T* block, T bar, auto falls_short) {
   int beats = 0;
-  if (greatest) {
 #pragma omp simd reduction(| : beats)
-    for (int64_t i = 0; i < block_length; ++i) beats |= block[i] <= bar ? 0 : 1;
-  } else {
-#pragma omp simd reduction(| : beats)
-    for (int64_t i = 0; i < block_length; ++i) beats |= block[i] >= bar ? 0 : 1;
-  }
+  for (int64_t i = 0; i < block_length; ++i) beats |= falls_short(block[i], bar) ? 0 : 1;
   return beats != 0;
 }
 
@@ -61,7 +56,12 @@ struct Selection {
     const Entry<T>* bar = nullptr;
     for (int64_t start = 0; start < length; start += block_length) {
       const int64_t end = std::min(start + block_length, length);
-      if (bar && end - start == block_length && !any_beats(x + start, x[bar->place], greatest)) continue;
+      if (bar && end - start == block_length) {
+        const T value = x[bar->place];
+        if (!(greatest ? any_beats(x + start, value, std::less_equal())
+                       : any_beats(x + start, value, std::greater_equal())))
+          continue;
+      }
       for (int64_t i = start; i < end; ++i) {
         entries[count] = Entry<T>::of(x[i], i, greatest);
         count += !bar || entries[count].key < bar->key ? 1 : 0;

@@ -96,9 +96,8 @@ void add_kernels(TacticWriter& out, const Scatter& op, const Operands& x) {
            .last = "args.status",
            .blocks = sorts * ceil_div(rows + 1, threads)});
   // Few elements with many updates each would leave most of the GPU idle.
-  const Dim by_warps =
-      op.combine == Combine::replace ? 0 : min(exceeds(count, 16 * rows), exceeds(1 << 16, rows * width));
-  const Dim team = 1 + 31 * by_warps;
+  const Dim may_share = op.combine == Combine::replace ? 0 : exceeds(1 << 16, rows * width);
+  const Dim team = 1 + may_share * (31 * exceeds(count, 16 * rows) + (threads - 32) * exceeds(count, 1024 * rows));
   out.add({.header = "scatter.cuh",
            .function = "scatter_sorted",
            .threads = threads,

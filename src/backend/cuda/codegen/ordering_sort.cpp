@@ -10,7 +10,7 @@ namespace {
 /// How many entries a block sorts in its shared memory.
 constexpr int64_t tile = 2048;
 /// A shorter chunk would not pay for the second kernel.
-constexpr int64_t min_chunk = 4096;
+constexpr int64_t min_chunk = 12288;
 constexpr int64_t merge_ways = 4;
 constexpr int64_t merge_threads = 256;
 
@@ -23,29 +23,27 @@ class RankingWriter {
   RankingWriter(TacticWriter& out, const Ranking& ranking)
       : out_(&out), r_(ranking), dtype_(out.problem().slots[ranking.values].dtype) {}
 
-  /// Finds the k best by counting digits, and sorts only those. Few long rows are split to occupy more blocks.
+  /// For a k of at most a tile. Few long rows are split to occupy more blocks.
   void add_selection(const Dim& rows) {
     const Dim affordable = ceil_div(2 * out_->problem().target.multiprocessors, max(r_.rows, 1));
     const Dim chunks = r_.k == r_.length ? 1 : max(min(r_.length / max(min_chunk, 8 * r_.k), affordable), 1);
     const Dim chunk_blocks = rows * chunks * exceeds(chunks, 1);
     const size_t finalists = add_entries(chunk_blocks * r_.k);
-    const std::string constants =
-        format("{}, {}, {}", type_name(dtype_), r_.greatest, power_of_two_from(r_.k.bounds().high, 256, tile));
-    const auto threads_for = [](const Dim& entries) { return power_of_two_from(entries.bounds().high / 2, 32, 512); };
-    out_->add({.header = "sort.cuh",
-               .function = "select_in_chunks",
-               .threads = threads_for(r_.length),
-               .constants = constants,
-               .slots = {r_.values, finalists},
-               .sizes = {r_.length, chunks, r_.k},
-               .blocks = chunk_blocks});
-    out_->add({.header = "sort.cuh",
-               .function = "select_in_rows",
-               .threads = threads_for(exceeds(chunks, 1) == 1 ? chunks * r_.k : r_.length),
-               .constants = constants,
-               .slots = {r_.values, finalists, r_.places},
-               .sizes = {r_.length, chunks, r_.k},
-               .blocks = rows});
+    const auto add = [&](std::string_view function, const Dim& entries, std::vector<size_t> slots, const Dim& blocks) {
+      const int64_t count = entries.bounds().high;
+      const int64_t k = std::min(r_.k.bounds().high, tile);
+      const int64_t threads = power_of_two_from(std::max({count / 8, std::min<int64_t>(count, 256), k / 2}), 32, 1024);
+      const int64_t capacity = power_of_two_from(std::max(k, threads), 512, tile);
+      out_->add({.header = "select.cuh",
+                 .function = function,
+                 .threads = threads,
+                 .constants = format("{}, {}, {}", type_name(dtype_), r_.greatest, capacity),
+                 .slots = std::move(slots),
+                 .sizes = {r_.length, chunks, r_.k},
+                 .blocks = blocks});
+    };
+    add("select_in_chunks", r_.length, {r_.values, finalists}, chunk_blocks);
+    add("select_in_rows", exceeds(chunks, 1) == 1 ? chunks * r_.k : r_.length, {r_.values, finalists, r_.places}, rows);
   }
 
   /// For rows that are longer than a tile.

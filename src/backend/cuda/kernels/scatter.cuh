@@ -41,7 +41,7 @@ void find_row_starts(const void* indices, const void* order, void* starts, int r
   static_cast<int*>(starts)[row] = ordering::first_not(count, [&](int i) { return sorted(i) < int(row); });
 }
 
-/// `team` threads, 1 or a warp, serve each element.
+/// `team` threads, which is 1, a warp or the block, serve each element.
 template <int kThreads, class T, Combine kHow>
 void scatter_sorted(const void* base, const void* order, const void* starts, const void* updates, void* result,
                     int elements, int width, int team, T identity) {
@@ -58,9 +58,9 @@ void scatter_sorted(const void* base, const void* order, const void* starts, con
   for (unsigned i = first + member; i < end; i += team) {
     total = ordering::combined<kHow, Total>(total, column[static_cast<const int*>(order)[i] * width]);
   }
-  for (int gap = team / 2; gap > 0; gap /= 2) {
-    total = ordering::combined<kHow, Total>(total, __shfl_down_sync(~0u, +total, gap));
-  }
+  const auto join = [](Total a, Total b) { return ordering::combined<kHow>(a, b); };
+  if (team == 32) total = fold_team<kThreads, 32, 1>(total, join);
+  if (team == kThreads) total = fold_team<kThreads, kThreads, 1>(total, join);
   if (member == 0) static_cast<T*>(result)[element] = T(total);
 }
 

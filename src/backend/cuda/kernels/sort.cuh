@@ -1,4 +1,4 @@
-// Top-k and sorting. Entries are ordered by value and then by place, so ties need no care and results never vary.
+// Sorting and searching. Entries are ordered by value and then by place, so ties need no care and results never vary.
 #pragma once
 
 #include "common.cuh"
@@ -10,11 +10,39 @@ using ordering::Entry;
 
 inline int power_of_two_from(int count) { return count <= 1 ? 1 : 1 << (32 - __clz(count - 1)); }
 
+/// Up to this many entries, comparing each with all the others is quicker than sorting them.
+constexpr int kFewEntries = 256;
+
+template <class E>
+E last_entry() {
+  return {~decltype(E::key){0}, ~0u};
+}
+
+/// Calls `visit(rank, entry)` once for each of a few entries in shared memory.
+template <int kThreads, class E, class Visit>
+void for_each_rank(const E* entries, int count, const Visit& visit) {
+  const int team = max(1, min(32, kThreads >> (32 - __clz(count - 1))));
+  const int team_bits = __ffs(team) - 1;
+  const int member = threadIdx.x & (team - 1);
+  for (int first = 0; first < count; first += kThreads >> team_bits) {
+    const int own_place = first + (threadIdx.x >> team_bits);
+    const E own = entries[min(own_place, count - 1)];
+    int rank = 0;
+#pragma unroll 4
+    for (int i = member; i < count; i += team) {
+      const E other = entries[i];
+      rank += other < own;
+    }
+    for (int gap = team / 2; gap > 0; gap /= 2) rank += __shfl_xor_sync(~0u, rank, gap);
+    if (own_place < count && member == 0) visit(rank, own);
+  }
+}
+
 /// A bitonic sort in shared memory, which must have room for the next power of two.
 template <int kThreads, class E>
 void sort_in_block(E* entries, int count) {
   const int size = power_of_two_from(count);
-  for (int i = count + threadIdx.x; i < size; i += kThreads) entries[i] = {~decltype(E::key){0}, ~0u};
+  for (int i = count + threadIdx.x; i < size; i += kThreads) entries[i] = last_entry<E>();
   __syncthreads();
   for (int span = 2; span <= size; span *= 2) {
     for (int gap = span / 2; gap > 0; gap /= 2) {
@@ -38,135 +66,9 @@ void sort_in_block(E* entries, int count) {
   __syncthreads();
 }
 
-/// Shares the entries among a block's threads. Each thread has several loads in flight.
-template <int kThreads, class EntryAt, class Visit>
-void for_each_entry(int count, const EntryAt& entry_at, const Visit& visit) {
-  constexpr int kBatch = 4;
-  for (unsigned first = threadIdx.x; first < count; first += kBatch * kThreads) {
-    decltype(entry_at(0)) batch[kBatch];
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) batch[i] = entry_at(min(first + i * kThreads, count - 1u));
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      if (first + i * kThreads < count) visit(batch[i]);
-    }
-  }
-}
-
-struct Bin {
-  int digit;
-  int before;  ///< How many entries the earlier bins hold.
-  int size;
-};
-
-/// The one of 256 bins that holds entry number `rank`. Every warp finds it for itself.
-inline Bin bin_holding(const int* sizes, int rank) {
-  constexpr int kPerLane = 8;
-  const int lane = threadIdx.x % 32;
-  int own[kPerLane];
-  int total = 0;
-#pragma unroll
-  for (int i = 0; i < kPerLane; ++i) total += own[i] = sizes[lane * kPerLane + i];
-  int end = total;
-#pragma unroll
-  for (int gap = 1; gap < 32; gap *= 2) {
-    const int earlier = __shfl_up_sync(~0u, end, gap);
-    if (lane >= gap) end += earlier;
-  }
-  Bin bin{};
-  int before = end - total;
-#pragma unroll
-  for (int i = 0; i < kPerLane; before += own[i++]) {
-    if (before <= rank) bin = {lane * kPerLane + i, before, own[i]};
-  }
-  const int owner = __ffs(__ballot_sync(~0u, end > rank)) - 1;
-  return {__shfl_sync(~0u, bin.digit, owner), __shfl_sync(~0u, bin.before, owner), __shfl_sync(~0u, bin.size, owner)};
-}
-
-template <class Bits>
-void set_digit(Bits& bits, int shift, int digit) {
-  bits = (bits & ~(Bits{255} << shift)) | Bits(digit) << shift;
-}
-
-/// An entry that at least k do not exceed, and at most `enough`. Each pass narrows the range around the k-th by one
-/// byte of the key, and then of the place, which is below `length`.
-template <int kThreads, class EntryAt>
-auto bound_of_best(int count, const EntryAt& entry_at, int length, int k, int enough) {
-  using E = decltype(entry_at(0));
-  constexpr int kKeyBits = 8 * sizeof(E::key);
-  __shared__ alignas(16) int sizes[256];
-  const int place_bits = 32 - __clz(length - 1);
-  E low{0, 0};
-  E high{~decltype(E::key){0}, (1u << place_bits) - 1};
-  for (int bits = 8, before = 0, inside = count; before + inside > enough; bits += 8) {
-    const bool in_key = bits <= kKeyBits;
-    const int shift = in_key ? kKeyBits - bits : max(kKeyBits + place_bits - bits, 0);
-    __syncthreads();
-    for (int i = threadIdx.x; i < 256; i += kThreads) sizes[i] = 0;
-    __syncthreads();
-    for_each_entry<kThreads>(count, entry_at, [&](const E& entry) {
-      if (entry < low || high < entry) return;
-      atomicAdd(&sizes[(in_key ? unsigned(entry.key >> shift) : entry.place >> shift) & 255], 1);
-    });
-    __syncthreads();
-    const Bin bin = bin_holding(sizes, k - 1 - before);
-    before += bin.before;
-    inside = bin.size;
-    if (in_key) {
-      set_digit(low.key, shift, bin.digit);
-      set_digit(high.key, shift, bin.digit);
-    } else {
-      set_digit(low.place, shift, bin.digit);
-      set_digit(high.place, shift, bin.digit);
-    }
-  }
-  return high;
-}
-
-/// The least k of `count` entries, in order, in shared memory. kCapacity is a power of two, and at least k and 256.
-template <int kThreads, int kCapacity, class EntryAt>
-auto* best_in_block(int count, const EntryAt& entry_at, int length, int k) {
-  using E = decltype(entry_at(0));
-  __shared__ E best[kCapacity];
-  __shared__ int found;
-  if (threadIdx.x == 0) found = 0;
-  const E bound = bound_of_best<kThreads>(count, entry_at, length, k, max(power_of_two_from(k), 256));
-  __syncthreads();
-  for_each_entry<kThreads>(count, entry_at, [&](const E& entry) {
-    if (!(bound < entry)) best[atomicAdd(&found, 1)] = entry;
-  });
-  __syncthreads();
-  sort_in_block<kThreads>(best, found);
-  return best;
-}
-
 template <class T, bool kGreatest>
 Entry<T> entry_of(const void* values, int row, int length, int place) {
   return Entry<T>::of(static_cast<const T*>(values)[row * length + place], place, kGreatest);
-}
-
-/// One block for each chunk of each row leaves the chunk's best k as finalists. No chunk is shorter than k.
-template <int kThreads, class T, bool kGreatest, int kCapacity>
-void select_in_chunks(const void* values, void* finalists, int length, int chunks, int k) {
-  const int row = blockIdx.x / chunks;
-  const long long chunk = blockIdx.x % chunks;
-  const int first = chunk * length / chunks;
-  const int end = (chunk + 1) * length / chunks;
-  const auto entry_at = [&](int i) { return entry_of<T, kGreatest>(values, row, length, first + i); };
-  const auto* best = best_in_block<kThreads, kCapacity>(end - first, entry_at, length, k);
-  for (int i = threadIdx.x; i < k; i += kThreads) static_cast<Entry<T>*>(finalists)[blockIdx.x * k + i] = best[i];
-}
-
-/// One block for each row picks from the finalists or, if there is one chunk, from the row itself.
-template <int kThreads, class T, bool kGreatest, int kCapacity>
-void select_in_rows(const void* values, const void* finalists, void* places, int length, int chunks, int k) {
-  const int row = blockIdx.x;
-  const auto entry_at = [&](int i) {
-    return chunks > 1 ? static_cast<const Entry<T>*>(finalists)[row * chunks * k + i]
-                      : entry_of<T, kGreatest>(values, row, length, i);
-  };
-  const auto* best = best_in_block<kThreads, kCapacity>(chunks > 1 ? chunks * k : length, entry_at, length, k);
-  for (int i = threadIdx.x; i < k; i += kThreads) static_cast<int*>(places)[row * k + i] = best[i].place;
 }
 
 /// The start of a merge sort: one block for each tile of each row.
