@@ -97,34 +97,30 @@ std::string nvrtc_version() {
 
 std::string compile_to_cubin(const std::string& source, int architecture) {
   const Nvrtc& api = nvrtc();
-  if (const char* d = getenv("INGOT_DUMP")) {
-    FILE* f = fopen((d + ("/" + digest(source).substr(0, 8)) + ".cu").c_str(), "w");
-    fputs(source.c_str(), f);
-    fclose(f);
-    std::vector<const char*> names;
-    std::vector<const char*> texts;
-    for (const KernelHeader& header : kernel_headers) {
-      names.push_back(header.name);
-      texts.push_back(header.text);
-    }
-    nvrtcProgram program = nullptr;
-    const nvrtcResult created = api.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", kernel_headers.size(),
-                                                       texts.data(), names.data());
-    require(created == NVRTC_SUCCESS, "NVRTC could not start (error {})", static_cast<int>(created));
-    const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(&program, api.nvrtcDestroyProgram);
-
-    const auto flags = flags_for(architecture);
-    const std::array options = {flags[0].c_str(), flags[1].c_str(), flags[2].c_str()};
-    const bool compiled = api.nvrtcCompileProgram(program, options.size(), options.data()) == NVRTC_SUCCESS;
-    size_t size = 0;
-    (compiled ? api.nvrtcGetCUBINSize : api.nvrtcGetProgramLogSize)(program, &size);
-    std::string output(size, '\0');
-    (compiled ? api.nvrtcGetCUBIN : api.nvrtcGetProgramLog)(program, output.data());
-    if (compiled) return output;
-    constexpr size_t log_shown = 1200;
-    throw Error(
-        {.cause = format("a kernel did not compile for sm_{}:\n{}", architecture, output.substr(0, log_shown).c_str()),
-         .fix = "this is a bug in Ingot; please report it, and use the CPU meanwhile"});
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const KernelHeader& header : kernel_headers) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
   }
+  nvrtcProgram program = nullptr;
+  const nvrtcResult created =
+      api.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", kernel_headers.size(), texts.data(), names.data());
+  require(created == NVRTC_SUCCESS, "NVRTC could not start (error {})", static_cast<int>(created));
+  const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(&program, api.nvrtcDestroyProgram);
+
+  const auto flags = flags_for(architecture);
+  const std::array options = {flags[0].c_str(), flags[1].c_str(), flags[2].c_str()};
+  const bool compiled = api.nvrtcCompileProgram(program, options.size(), options.data()) == NVRTC_SUCCESS;
+  size_t size = 0;
+  (compiled ? api.nvrtcGetCUBINSize : api.nvrtcGetProgramLogSize)(program, &size);
+  std::string output(size, '\0');
+  (compiled ? api.nvrtcGetCUBIN : api.nvrtcGetProgramLog)(program, output.data());
+  if (compiled) return output;
+  constexpr size_t log_shown = 1200;
+  throw Error(
+      {.cause = format("a kernel did not compile for sm_{}:\n{}", architecture, output.substr(0, log_shown).c_str()),
+       .fix = "this is a bug in Ingot; please report it, and use the CPU meanwhile"});
+}
 
 }  // namespace ingot::cuda
