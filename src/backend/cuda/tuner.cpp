@@ -39,11 +39,6 @@ void time_candidates(Contest& contest, std::span<const Tactic> tactics, int devi
   double fastest = HUGE_VAL;
   for (size_t i = 0; i < tactics.size(); ++i) {
     const double time = bench->measure(tactics[i], library.load(device, tactics[i])).value_or(HUGE_VAL);
-    if (getenv("INGOT_LOG"))
-      fmt::print(stderr, "{}{:9.2f} {}\n",
-                 i ? ""
-                   : format("== {} {} -> {} {}\n", types_of(contest.problem->body->parameters()), *contest.profile,
-                            contest.problem->body->outputs[0].type(), contest.problem->body->nodes().size()),
     if (time >= fastest) continue;
     fastest = time;
     contest.winner = i;
