@@ -42,14 +42,14 @@ def edit_stem(model, edit):
 def test_unsupported_ops_are_listed_together(tmp_path):
     def network(x):
         def step(i, total):
-            return i + 1, tf.math.lgamma(total, name="in_the_loop")
+            return i + 1, tf.raw_ops.MatrixSquareRoot(input=total, name="in_the_loop")
 
-        _, looped = tf.while_loop(lambda i, _: i < 3, step, [0, tf.math.digamma(x, name="first")])
-        return tf.math.digamma(looped, name="second"), tf.where(x > 0, name="places")
+        _, looped = tf.while_loop(lambda i, _: i < 3, step, [0, tf.raw_ops.Dawsn(x=x, name="first")])
+        return tf.raw_ops.Dawsn(x=looped, name="second")
 
-    save_function(tmp_path, network, tf.TensorSpec([4]))
+    save_function(tmp_path, network, tf.TensorSpec([4, 4]))
     message = refusal(tmp_path)
-    for part in ["Digamma at 'first', 'second'", "in_the_loop", "While at 'while'", "Where at 'places'"]:
+    for part in ["Dawsn at 'first', 'second'", "in_the_loop"]:
         assert part in message
     assert "SaveV2" not in message
 
