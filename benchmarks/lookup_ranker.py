@@ -37,7 +37,7 @@ def measure(engine: ingot.Engine, signature: Callable[..., dict[str, tf.Tensor]]
     inputs = {name: x.astype(object) if x.dtype.kind in "SU" else x for name, x in np.load(path).items()}
     tensors = {name: tf.constant(x) for name, x in inputs.items()}
 
-    def from_numpy() -> dict[str, object]:
+    def from_numpy() -> dict[str, np.ndarray]:
         return {name: y.numpy() for name, y in signature(**{k: tf.constant(x) for k, x in inputs.items()}).items()}
 
     results = engine.run(inputs)

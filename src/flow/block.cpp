@@ -76,7 +76,7 @@ class BlockCompiler {
     for (const Bindings& profile : profiles) {
       for (const int64_t guess : {32, 8, 1}) {
         const Bindings sizes = sizes_for(node, profile, guess);
-        if (!is_possible(*segment.body, sizes)) continue;
+        if (!is_possible(*segment.kernels.body, sizes)) continue;
         if (std::ranges::count(options.profiles, sizes) == 0) options.profiles.push_back(sizes);
         break;
       }
@@ -86,8 +86,8 @@ class BlockCompiler {
       options.profiles_can_run = false;
     }
     if (!segment.on_gpu) options.saved_tuning = {};
-    return {(segment.on_gpu ? cuda::compile : cpu::compile)(*segment.body, options), segment.on_gpu, segment_count_++,
-            options.profiles.front()};
+    return {(segment.on_gpu ? cuda::compile : cpu::compile)(*segment.kernels.body, options), segment.on_gpu,
+            segment_count_++, options.profiles.front()};
   }
 
   const CompileOptions& options_;

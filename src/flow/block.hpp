@@ -11,7 +11,14 @@ struct CompiledSegment {
   Bindings typical;   ///< A value for each symbol that it depends on.
 };
 
-struct Block;
+struct Action;
+
+/// A partitioned graph, ready to run. Its parameters are its first cells.
+struct Block {
+  size_t cell_count = 0;
+  std::vector<Action> actions;
+  std::vector<size_t> results;
+};
 
 /// A node of a partitioned graph, with its values as numbered cells.
 struct Action {
@@ -22,13 +29,6 @@ struct Action {
   Shape defines = {};
   std::optional<CompiledSegment> segment = {};
   std::vector<Block> regions = {};
-};
-
-/// A partitioned graph, ready to run. Its parameters are its first cells.
-struct Block {
-  size_t cell_count = 0;
-  std::vector<Action> actions;
-  std::vector<size_t> results;
 };
 
 /// The blocks point into `partitioned`.

@@ -5,10 +5,13 @@
 namespace ingot::flow {
 
 /// Kernel ops that one backend compiles together. All its sizes are known when it starts.
-struct Segment : Fused {
+struct Segment {
   static constexpr std::string_view name = "segment";
+  Fused kernels;
   bool on_gpu = false;
-  Fields fields() { return {{"on_gpu", &on_gpu}, {"body", &body}}; }
+  Fields fields() { return {{"on_gpu", &on_gpu}, {"body", &kernels.body}}; }
+  Types infer(const Inference& in) const { return kernels.infer(in); }
+  Tensors evaluate(const Evaluation& in) const { return kernels.evaluate(in); }
 };
 
 /// Whether a backend can take the whole graph as it is.

@@ -30,7 +30,7 @@ class Scanner {
  public:
   explicit Scanner(std::string_view text) : text_(text), rest_(text) {}
 
-  int64_t line() const { return std::count(text_.data(), rest_.data(), '\n') + 1; }
+  int64_t line() const { return std::count(text_.begin(), rest_.begin(), '\n') + 1; }
 
   char peek() {
     while (!rest_.empty() &&

@@ -107,7 +107,7 @@ Latency time_from_host(const Engine& engine, const Arrays& inputs) {
 Arrays sample_inputs(const Engine& engine, const Shapes& shapes) {
   const auto& [model, _, profiles] = engine.compiled().recipe;
   const Shapes all = input_shapes_at(model, profile_for(model, shapes, profiles.empty() ? Bindings() : profiles[0]));
-  std::mt19937 random;  // NOLINT(bugprone-random-generator-seed): every run measures the same data
+  std::mt19937 random;
   Arrays inputs;
   for (const TensorInfo& input : engine.inputs()) {
     inputs.emplace(input.name, sample_array(input.dtype, all.at(input.name), random));

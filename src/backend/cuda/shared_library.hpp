@@ -8,8 +8,10 @@
 
 /// Inside a struct with a `library` handle: a member that points to the library's function of this name.
 /// The name is expanded first, since NVIDIA's headers map many to versioned ones.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
 #define INGOT_IMPORT(name) \
   decltype(&::name) name = ::ingot::cuda::find_function<decltype(&::name)>(library, INGOT_QUOTE(name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace ingot::cuda {
 

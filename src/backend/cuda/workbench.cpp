@@ -20,7 +20,7 @@ Tensor noise(DType dtype) {
   static const Tensor values = [] {
     constexpr int64_t count = 16381;  // A prime, so that no tile repeats another.
     Tensor tensor(DType::f32, {count});
-    std::minstd_rand generator;  // NOLINT(cert-msc32-c,cert-msc51-cpp): builds are repeatable
+    std::minstd_rand generator;
     std::generate_n(tensor.data<float>(), count,
                     [&] { return std::uniform_real_distribution(-0.5F, 0.5F)(generator); });
     return tensor;

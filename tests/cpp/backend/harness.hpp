@@ -70,7 +70,7 @@ class Case {
   Graph graph_;
   std::map<std::string, Ints> symbols_;
   std::vector<std::function<Tensor(const Bindings&)>> input_makers_;
-  std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must repeat
+  std::mt19937_64 random_{1};
 
  public:
   const Target target;

@@ -64,7 +64,7 @@ class Sampler {
   }
 
  private:
-  std::mt19937_64 random_{7};  // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must repeat
+  std::mt19937_64 random_{7};
 };
 
 TEST(Dim, AgreesWithPlainArithmetic) {

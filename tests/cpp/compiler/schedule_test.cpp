@@ -59,7 +59,7 @@ TEST(MemoryPlan, AChainNeedsTwoBuffers) {
 }
 
 TEST(MemoryPlan, LiveBuffersNeverOverlap) {
-  std::mt19937 random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must repeat
+  std::mt19937 random(3);
   std::vector<Lifetime> all(300);
   for (Lifetime& lifetime : all) {
     lifetime = {.bytes = random() % 5000, .first = random() % 100};

@@ -46,7 +46,8 @@ class Matcher {
     Id value = store_.value;
     while (loop_->code[value].kind != Kind::product) {
       if (loop_->code[value].dtype != DType::f32) return std::nullopt;
-      if ((result.bias = bias_of(value))) break;
+      result.bias = bias_of(value);
+      if (result.bias) break;
       // A factor right after a hard swish may cancel that one's own.
       Linear linear = linear_of(value);
       const std::optional<Link> swish = hard_swish_of(linear.value, linear.scale);
