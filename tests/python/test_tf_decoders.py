@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import ingot
-from tf_harness import compare, tf
+from tf_harness import compare_reloaded, tf
 
 
 def feature(values):
@@ -69,7 +69,7 @@ def test_parse_example(tmp_path, device):
         )
         return parts([tf.io.parse_example(x, FEATURES), list(old)])
 
-    engine = compare(tmp_path, device, model, *files(EXAMPLES, EXAMPLES[1:2], []))
+    engine = compare_reloaded(tmp_path, device, model, *files(EXAMPLES, EXAMPLES[1:2], []))
     for bad, message in [
         (example(), 'example 1 lacks the required feature "id"'),
         (example(id=[1, 2]), "has 2 values"),
@@ -94,7 +94,7 @@ def test_parse_single_example(tmp_path, device):
         )
         return parts([tf.io.parse_single_example(x, FEATURES), list(old)])
 
-    compare(tmp_path, device, model, *files(*EXAMPLES))
+    compare_reloaded(tmp_path, device, model, *files(*EXAMPLES))
 
 
 def test_parse_sequence_example(tmp_path, device):
@@ -131,7 +131,7 @@ def test_parse_sequence_example(tmp_path, device):
         old_one = tf.raw_ops.ParseSingleSequenceExample(serialized=x[0], debug_name="", **settings)
         return parts([tf.io.parse_sequence_example(x, context, lists), one, list(old), list(old_one)])
 
-    engine = compare(tmp_path, device, model, *files(sequences, sequences[1:]))
+    engine = compare_reloaded(tmp_path, device, model, *files(sequences, sequences[1:]))
     with pytest.raises(ingot.Error, match='lacks the required feature list "names"'):
         engine(x0=[sequence({"id": [1]})])
 
@@ -161,7 +161,7 @@ def test_jpeg(tmp_path, device):
 
     colour = [saved(picture("RGB"), "JPEG", subsampling=n, progressive=n == 1) for n in range(3)]
     others = [saved(picture(mode), "JPEG") for mode in ("L", "CMYK")]
-    engine = compare(tmp_path, device, model, *files(*colour, *others))
+    engine = compare_reloaded(tmp_path, device, model, *files(*colour, *others))
     for bad, message in [(colour[0][:-200], "JPEG file cannot be decoded"), (b"text", "JPEG")]:
         with pytest.raises(ingot.Error, match=message):
             engine(x0=bad)
@@ -178,7 +178,7 @@ def test_png(tmp_path, device):
     images = [saved(picture(mode), "PNG") for mode in ("1", "L", "LA", "P", "RGB", "RGBA")]
     clear = [saved(picture("P"), "PNG", transparency=3), saved(picture("L"), "PNG", transparency=120)]
     deep = tf.io.encode_png(np.random.default_rng(0).integers(0, 2**16, (5, 6, 3), np.uint16)).numpy()
-    engine = compare(tmp_path, device, model, *files(*images, *clear, deep))
+    engine = compare_reloaded(tmp_path, device, model, *files(*images, *clear, deep))
     with pytest.raises(ingot.Error, match="cut short"):
         engine(x0=deep[:100])
 
@@ -190,15 +190,17 @@ def test_gif(tmp_path, device):
     def model(x):
         return tf.io.decode_gif(x), tf.io.decode_image(x, expand_animations=False)
 
-    compare(tmp_path / "frames", device, model, *files(still, moving))
-    engine = compare(tmp_path / "any", device, tf.io.decode_image, *files(saved(picture("RGB"), "PNG")))
+    compare_reloaded(tmp_path / "frames", device, model, *files(still, moving))
+    engine = compare_reloaded(tmp_path / "any", device, tf.io.decode_image, *files(saved(picture("RGB"), "PNG")))
     with pytest.raises(ingot.Error, match="expand_animations=False"):
         engine(x0=still)
 
 
 def test_bmp(tmp_path, device):
     images = [saved(picture(mode), "BMP") for mode in ("L", "RGB", "RGBA")]
-    compare(tmp_path, device, lambda x: [tf.io.decode_bmp(x, channels) for channels in (0, 3, 4)], *files(*images))
+    compare_reloaded(
+        tmp_path, device, lambda x: [tf.io.decode_bmp(x, channels) for channels in (0, 3, 4)], *files(*images)
+    )
 
 
 def test_wav(tmp_path, device):
@@ -208,7 +210,7 @@ def test_wav(tmp_path, device):
     random = np.random.default_rng(0)
     sounds = [tf.audio.encode_wav(random.uniform(-1, 1, (n, c)), 8000 * c).numpy() for n, c in [(50, 1), (33, 2)]]
     annotated = sounds[0][:36] + b"LIST\4\0\0\0INFO" + sounds[0][36:]
-    engine = compare(tmp_path, device, model, *files(*sounds, annotated))
+    engine = compare_reloaded(tmp_path, device, model, *files(*sounds, annotated))
     for bad, message in [(sounds[0][:-9], "cut short"), (sounds[0][:34] + b"\x08" + sounds[0][35:], "16-bit PCM")]:
         with pytest.raises(ingot.Error, match=message):
             engine(x0=bad)
@@ -226,7 +228,7 @@ def test_damaged_files_decode_or_fail_cleanly(tmp_path):
     ]
     random = np.random.default_rng(0)
     for number, (model, samples) in enumerate(cases):
-        engine = compare(tmp_path / str(number), "cpu", model, *files(*samples))
+        engine = compare_reloaded(tmp_path / str(number), "cpu", model, *files(*samples))
         failures = 0
         for sample in samples * 200:
             damaged = bytearray(sample[: random.integers(1, 3 * len(sample))])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ingot
-from tf_harness import compare, refusal, save_function, tf
+from tf_harness import compare_reloaded, refusal, save_function, tf
 
 s = tf.strings
 
@@ -44,7 +44,7 @@ def test_elementwise(tmp_path, device):
             tf.where(tf.equal(x, ""), "none", x),
         ]
 
-    compare(tmp_path, device, model, *VECTORS)
+    compare_reloaded(tmp_path, device, model, *VECTORS)
 
 
 def test_case_of_every_letter(tmp_path, device):
@@ -52,7 +52,7 @@ def test_case_of_every_letter(tmp_path, device):
     newer = {0x2C2F, 0x2C5F, 0xA7C0, 0xA7C1, *range(0xA7D0, 0xA7DA), *range(0x10570, 0x105BD)}
     codes = sorted({*range(1, 0xD800), *range(0xE000, 0x1F000)} - newer)
     letters = strings([chr(code) for code in codes] + ["ΔΣ.", "ΔΣ'Δ", "Δ.Σ", "1Σ"])
-    compare(tmp_path, device, lambda x: [s.lower(x, "utf-8"), s.upper(x, "utf-8")], (letters,))
+    compare_reloaded(tmp_path, device, lambda x: [s.lower(x, "utf-8"), s.upper(x, "utf-8")], (letters,))
 
 
 def test_substr(tmp_path, device):
@@ -60,7 +60,9 @@ def test_substr(tmp_path, device):
         bounds = [(0, 2), (1, 100), (-2, 1), (2, -1), (1, 0), (start, start + 1)]
         return [s.substr(x, *pair, unit=unit) for pair in bounds for unit in ("BYTE", "UTF8_CHAR")]
 
-    engine = compare(tmp_path, device, model, (strings([["héllo", "😀ab"], ["abc", "ΟΔΟΣ"]]), np.int32([1, 2])))
+    engine = compare_reloaded(
+        tmp_path, device, model, (strings([["héllo", "😀ab"], ["abc", "ΟΔΟΣ"]]), np.int32([1, 2]))
+    )
     with pytest.raises(ingot.Error, match="no position"):
         engine(x0=[["a", ""], ["", ""]], x1=[0, 0])
 
@@ -77,7 +79,7 @@ def test_split(tmp_path, device):
         ]
         return [list(split) for split in splits], parts(s.split(x)), parts(s.bytes_split(x))
 
-    compare(tmp_path, device, model, *VECTORS)
+    compare_reloaded(tmp_path, device, model, *VECTORS)
 
 
 def test_join(tmp_path, device):
@@ -92,7 +94,7 @@ def test_join(tmp_path, device):
             s.reduce_join(s.split(tf.reshape(x, [-1])), -1, separator="_"),
         ]
 
-    compare(tmp_path, device, model, *MATRICES[:2])
+    compare_reloaded(tmp_path, device, model, *MATRICES[:2])
 
 
 def test_ngrams(tmp_path, device):
@@ -109,7 +111,7 @@ def test_ngrams(tmp_path, device):
             ]
         )
 
-    compare(tmp_path, device, model, *VECTORS[:3])
+    compare_reloaded(tmp_path, device, model, *VECTORS[:3])
 
 
 def test_unicode(tmp_path, device):
@@ -126,7 +128,7 @@ def test_unicode(tmp_path, device):
             ]
         )
 
-    compare(tmp_path, device, model, *VECTORS)
+    compare_reloaded(tmp_path, device, model, *VECTORS)
 
 
 def test_as_string(tmp_path, device):
@@ -141,7 +143,7 @@ def test_as_string(tmp_path, device):
         ]
 
     reals = np.array([0, -0.0, 1.5, -2.675, 1e20, 1e-7, np.inf, -np.inf, np.nan])
-    compare(tmp_path, device, model, (reals, np.int64([0, -7, 123, 2**63 - 1, -(2**63)])))
+    compare_reloaded(tmp_path, device, model, (reals, np.int64([0, -7, 123, 2**63 - 1, -(2**63)])))
 
 
 def test_to_number(tmp_path, device):
@@ -153,7 +155,7 @@ def test_to_number(tmp_path, device):
         ]
 
     reals = strings(["1.5", " -2e3 ", "+.5", "7.", "INF", "-inf", "nan", "1e50", "1e-50", "0x1F"])
-    engine = compare(tmp_path, device, model, (reals, strings(["0", " -12 ", "007", "2147483647"])))
+    engine = compare_reloaded(tmp_path, device, model, (reals, strings(["0", " -12 ", "007", "2147483647"])))
     for bad in ("", "1.5", "2147483648", "1 2"):
         with pytest.raises(ingot.Error, match="string 2 does not spell a number"):
             engine(x0=reals, x1=["1", "2", bad, "3"])
@@ -168,7 +170,7 @@ def test_format(tmp_path, device):
             s.format("{} {}", (text, text[0])),
         ]
 
-    compare(tmp_path, device, model, (np.arange(48, dtype=np.float32).reshape(2, 3, 8) / 7, WORDS[[2, 4, 5]]))
+    compare_reloaded(tmp_path, device, model, (np.arange(48, dtype=np.float32).reshape(2, 3, 8) / 7, WORDS[[2, 4, 5]]))
 
 
 def test_decode_raw(tmp_path, device):
@@ -180,7 +182,7 @@ def test_decode_raw(tmp_path, device):
         ]
 
     inputs = [(strings(["abcdefgh", b"\1\2\3\4\0\0\0\0"]),), (strings([""]),), (NONE,)]
-    engine = compare(tmp_path, device, model, *inputs)
+    engine = compare_reloaded(tmp_path, device, model, *inputs)
     with pytest.raises(ingot.Error, match="equally long"):
         engine(x0=["abcd", "abcdefgh"])
 
@@ -194,7 +196,7 @@ def test_decode_csv(tmp_path, device):
         ]
 
     records = strings(["1,2.5,plain,4", ',NA,"a,""b""",', '"7", 1e3 ,,-8'])
-    engine = compare(tmp_path, device, model, (records,), (NONE,))
+    engine = compare_reloaded(tmp_path, device, model, (records,), (NONE,))
     for bad, message in [("1,2,c", "3 fields instead of 4"), ('1,2,"c,4', "does not close"), ("1,x,c,4", "no number")]:
         with pytest.raises(ingot.Error, match=message):
             engine(x0=[bad])
@@ -213,7 +215,7 @@ def test_hashes(tmp_path, device):
         ]
 
     random = np.random.default_rng(0)
-    compare(tmp_path, device, model, (strings([random.bytes(n) for n in range(200)]),), (WORDS,))
+    compare_reloaded(tmp_path, device, model, (strings([random.bytes(n) for n in range(200)]),), (WORDS,))
 
 
 def test_crosses(tmp_path, device):
@@ -244,7 +246,7 @@ def test_crosses(tmp_path, device):
         )
 
     ids = np.arange(16).reshape(8, 2) * 2**31 - 5
-    compare(tmp_path, device, model, (WORDS, ids), (WORDS[1:2], ids[:1]))
+    compare_reloaded(tmp_path, device, model, (WORDS, ids), (WORDS[1:2], ids[:1]))
 
 
 @pytest.mark.parametrize(

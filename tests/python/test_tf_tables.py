@@ -48,9 +48,9 @@ def save_vocabulary_model(folder, text):
     )
 
 
-@pytest.mark.parametrize("text", [b"pear,1\nfig,2.5\n a,3\n", b"\xef\xbb\xbfpear,1\r\nfig, 2.5\r\n a,3"])
+@pytest.mark.parametrize("text", [b"pear,1\nfig,2.5\n a,3\n", b"\xef\xbb\xbfpear,1\r\nfig, 2.5\r\n\r a,3\r"])
 def test_vocabulary_file_is_saved_in_the_engine(tmp_path, device, text):
-    words = np.array([b"pear", b"fig", b"pear,1", b" a,3", b" a", b"fig,2.5", b"fig, 2.5"], object)
+    words = np.array([b"pear", b"fig", b"pear,1", b" a,3", b"\r a,3", b"fig,2.5", b"fig, 2.5"], object)
     expected = save_vocabulary_model(tmp_path, text)(words)
     ingot.build(tmp_path / "model", device=device).save(tmp_path / "engine")
     shutil.rmtree(tmp_path / "model")
@@ -62,6 +62,7 @@ def test_damaged_vocabulary_files(tmp_path):
     save_vocabulary_model(tmp_path, b"pear,1\nfig,2\n")
     for text, message in [
         (b"pear,1\n\nfig,2\n", "line 2 is empty"),
+        (b"", "it is empty"),
         (b"pear,1\n", "has 1 lines but must have 2"),
         (b"pear,1\nfig\n", "line 2 has fewer than 2 columns"),
         (b"pear,1\nfig,x\n", "line 2 has no number"),

@@ -52,6 +52,15 @@ def compare(folder, device, function, *input_sets, tracked=()):
     return engine
 
 
+def compare_reloaded(folder, device, function, *input_sets):
+    """As `compare`, and then once more from an engine file."""
+    engine = compare(folder, device, function, *input_sets)
+    engine.save(folder / "engine")
+    inputs = {f"x{i}": x for i, x in enumerate(input_sets[0])}
+    assert_same(ingot.load(folder / "engine", device=device).run(inputs), engine.run(inputs))
+    return engine
+
+
 def refusal(model, **options):
     """The message with which building fails, after checking that it is a few lines with a cause and a fix."""
     with pytest.raises(ingot.Error) as caught:

@@ -54,7 +54,7 @@ std::vector<std::string> fields_of(const DecodeCsv& op, std::string_view rest, i
 
 Types DecodeCsv::infer(const Inference& in) const {
   require(delimiter.size() == 1, "the delimiter must be one byte");
-  const Shape& shape = require_strings(in[0]).shape;
+  const Shape shape = require_strings(in[0]).shape;
   Types types;
   for (const Type& fallback : in.inputs.subspan(1)) types.push_back({fallback.dtype, shape});
   require(columns.empty() || columns.size() == types.size(), "{} columns have {} defaults", columns.size(),

@@ -144,7 +144,7 @@ Tensors FindFeatures::evaluate(const Evaluation& in) const {
 }
 
 Types FindFeatureList::infer(const Inference& in) const {
-  const Dim& count = require_strings(in[0], 1).shape[0];
+  const Dim count = require_strings(in[0], 1).shape[0];
   return {{DType::string, {defined(defines, 0)}},
           {DType::i64, {count + 1}},
           {DType::string, {count, defined(defines, 1)}},

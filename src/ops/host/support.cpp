@@ -18,13 +18,13 @@ Tensor StringWriter::finish(Ints shape) {
   return result;
 }
 
-const Type& require_strings(const Type& x, std::optional<size_t> rank) {
+Type require_strings(const Type& x, std::optional<size_t> rank) {
   require(x.dtype == DType::string, "{} does not hold strings", x);
   require(!rank || x.rank() == *rank, "{} must have rank {}", x, rank.value_or(0));
   return x;
 }
 
-const Type& require_int64(const Type& x, size_t rank) {
+Type require_int64(const Type& x, size_t rank) {
   require(x.dtype == DType::i64 && x.rank() == rank, "{} must be int64 of rank {}", x, rank);
   return x;
 }

@@ -47,8 +47,8 @@ inline std::span<const int64_t> integers_of(const Tensor& x) {
   return {x.data<int64_t>(), static_cast<size_t>(x.size())};
 }
 
-const Type& require_strings(const Type& x, std::optional<size_t> rank = {});
-const Type& require_int64(const Type& x, size_t rank);
+Type require_strings(const Type& x, std::optional<size_t> rank = {});
+Type require_int64(const Type& x, size_t rank);
 
 /// Symbol `i` of an op's "defines".
 const Dim& defined(const Shape& defines, size_t i);

@@ -11,17 +11,18 @@ namespace {
   throw Error({.cause = std::move(cause), .fix = "restore the vocabulary file that the model was saved with"});
 }
 
-/// TensorFlow drops every carriage return, and leaves all else as it is, even a byte order mark.
+/// TensorFlow drops one carriage return from the end of a line, and keeps all else, even a byte order mark.
 std::vector<std::string> lines_of(std::string_view file, int64_t count) {
   std::vector<std::string> lines;
   while (!file.empty() && std::ssize(lines) != count) {
     std::string line(file.substr(0, file.find('\n')));
     const bool is_ended = line.size() < file.size();
     file.remove_prefix(line.size() + (is_ended ? 1 : 0));
-    std::erase(line, '\r');
+    if (line.ends_with('\r')) line.pop_back();
     if (line.empty() && is_ended) refuse_vocabulary(format("line {} is empty", lines.size() + 1));
     if (!line.empty()) lines.push_back(std::move(line));
   }
+  if (lines.empty()) refuse_vocabulary("it is empty");
   if (std::ssize(lines) < count) refuse_vocabulary(format("it has {} lines but must have {}", lines.size(), count));
   return lines;
 }
