@@ -28,6 +28,7 @@ add_compile_options(-Wall -Wextra -fwrapv -fopenmp-simd $<$<BOOL:${INGOT_WERROR}
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 include(cmake/Dependencies.cmake)
+include(cmake/PrivateRe2.cmake)
 include(cmake/Layers.cmake)
 
 ingot_layer(base USES fmt::fmt ${utf8proc_archive})

@@ -1,5 +1,8 @@
 """tf.strings, hashes and crosses, against TensorFlow."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -45,6 +48,13 @@ def test_elementwise(tmp_path, device):
         ]
 
     compare_reloaded(tmp_path, device, model, *VECTORS)
+
+
+def test_regex_when_tensorflow_is_imported_first(tmp_path):
+    """TensorFlow then offers its own RE2 to the whole process."""
+    save_function(tmp_path, lambda x: s.regex_replace(x, "a+", "b"), tf.TensorSpec([], tf.string))
+    program = f"import tensorflow, ingot; print(ingot.build({str(tmp_path)!r}, device='cpu')(x0='caat')['y0'])"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout == b"b'cbt'\n"
 
 
 def test_case_of_every_letter(tmp_path, device):

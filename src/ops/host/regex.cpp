@@ -3,11 +3,17 @@
 #include <re2/re2.h>
 
 namespace ingot {
+
+class CompiledRegex : public RE2 {
+ public:
+  using RE2::RE2;
+};
+
 namespace {
 
-void compile(const std::string& pattern, std::shared_ptr<const RE2>& compiled) {
+void compile(const std::string& pattern, std::shared_ptr<const CompiledRegex>& compiled) {
   if (compiled && compiled->pattern() == pattern) return;
-  auto expression = std::make_shared<const RE2>(pattern, RE2::Quiet);
+  auto expression = std::make_shared<const CompiledRegex>(pattern, RE2::Quiet);
   if (!expression->ok()) {
     throw Error({.cause = format("its pattern is not a regular expression: {:?}", expression->error()),
                  .fix = "write it in RE2's syntax"});

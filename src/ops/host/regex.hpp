@@ -3,18 +3,16 @@
 
 #include "ops/host/support.hpp"
 
-namespace re2 {
-class RE2;
-}
-
 namespace ingot {
+
+class CompiledRegex;
 
 /// Whether each string matches as a whole.
 struct RegexMatch {
   static constexpr std::string_view name = "regex_match";
   static constexpr Nature nature = Nature::interpreted;
   std::string pattern;
-  mutable std::shared_ptr<const re2::RE2> compiled = {};
+  mutable std::shared_ptr<const CompiledRegex> compiled = {};
   Fields fields() { return {{"pattern", &pattern}}; }
   Type infer(const Inference& in) const;
   Tensor evaluate(const Evaluation& in) const;
@@ -26,7 +24,7 @@ struct RegexReplace {
   std::string pattern;
   std::string rewrite;  ///< \1 stands for the first group, and so on.
   bool replaces_all = true;
-  mutable std::shared_ptr<const re2::RE2> compiled = {};
+  mutable std::shared_ptr<const CompiledRegex> compiled = {};
   Fields fields() { return {{"pattern", &pattern}, {"rewrite", &rewrite}, {"replaces_all", &replaces_all}}; }
   Type infer(const Inference& in) const;
   Tensor evaluate(const Evaluation& in) const;
