@@ -45,6 +45,7 @@ const Rows<TfOp>& tensor_rows() {
       reduction_ops(),
       scatter_ops(),
       segment_ops(),
+      set_ops(),
       shape_ops(),
       slice_ops(),
       space_to_batch_ops(),

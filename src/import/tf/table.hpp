@@ -45,6 +45,7 @@ std::span<const TfOp> reduction_ops();
 std::span<const TfOp> scatter_ops();
 std::span<const TfOp> segment_ops();
 std::span<const TfOp> suppression_ops();
+std::span<const TfOp> set_ops();
 std::span<const TfOp> shape_ops();
 std::span<const TfOp> slice_ops();
 std::span<const TfOp> space_to_batch_ops();

@@ -7,6 +7,7 @@
 #include "ops/host/media.hpp"
 #include "ops/host/numbers.hpp"
 #include "ops/host/regex.hpp"
+#include "ops/host/sorting.hpp"
 #include "ops/host/tables.hpp"
 #include "ops/host/text.hpp"
 #include "ops/host/tokens.hpp"
@@ -23,11 +24,11 @@ std::vector<Op> blanks() {
 }  // namespace
 
 std::vector<Op> host_ops() {
-  return blanks<MapText, StringLength, Substring, EqualStrings, RegexMatch, RegexReplace, SplitStrings, JoinStrings,
-                JoinSegments, NGrams, DecodeUnicode, EncodeUnicode, PrintNumbers, ParseNumbers, DecodeRaw, PrintTensor,
-                DecodeCsv, HashToBucket, Fingerprint, CrossFeatures, Lookup, LookupIn, UpdateTable, FindFeatures,
-                FindFeatureList, DecodeFixedFeature, DecodePaddedFeature, DecodeRaggedFeature, DecodeImage, JpegShape,
-                DecodeWav>();
+  return blanks<MapText, StringLength, Substring, EqualStrings, RankStrings, RegexMatch, RegexReplace, SplitStrings,
+                JoinStrings, JoinSegments, NGrams, DecodeUnicode, EncodeUnicode, PrintNumbers, ParseNumbers, DecodeRaw,
+                PrintTensor, DecodeCsv, HashToBucket, Fingerprint, CrossFeatures, Lookup, LookupIn, UpdateTable,
+                FindFeatures, FindFeatureList, DecodeFixedFeature, DecodePaddedFeature, DecodeRaggedFeature,
+                DecodeImage, JpegShape, DecodeWav>();
 }
 
 }  // namespace ingot

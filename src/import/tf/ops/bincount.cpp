@@ -15,7 +15,7 @@ Value flat_ids(Builder& b, Value x) { return b.cast(b.reshape(x, {element_count(
 Counted dense_ids(Builder& b, Value x) {
   require(x.rank() <= 2, "only a vector or a matrix can be counted, not {}", x.type());
   if (x.rank() < 2) return {flat_ids(b, x)};
-  return {flat_ids(b, x), flat_ids(b, b.iota(DType::i64, x.shape(), 0)), x.shape()[0]};
+  return {flat_ids(b, x), every_coordinate(b, x.shape()).front(), x.shape()[0]};
 }
 
 Counted sparse_ids(Builder& b, TfNode& n) {

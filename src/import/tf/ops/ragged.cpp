@@ -27,8 +27,7 @@ struct Partition {
   }
 
   Value longest_row(Builder& b) const {
-    if (is_splits) return greatest_count(b, row_lengths(b, tensor));
-    return greatest_count(b, b.add(b.sub(b.iota(DType::i64, tensor.shape()), start_of(b, tensor)), 1));
+    return greatest_count(b, is_splits ? row_lengths(b, tensor) : b.add(places_in_runs(b, tensor), 1));
   }
 };
 
@@ -89,16 +88,10 @@ Values to_sparse(Builder& b, TfNode& n) {
   const Value values = n.inputs().back();
   const size_t levels = n.data().size() - 1;
   require(levels > 0 && values.rank() > 0, "{} and its partitions are not a ragged tensor", values.type());
-  const Dim count = element_count(values.shape());
-  const auto coordinate = [&](size_t axis) {
-    return b.reshape(b.iota(DType::i64, values.shape(), static_cast<int64_t>(axis)), {count});
-  };
-  Values coordinates(levels + values.rank());
-  Values sizes(coordinates.size());
-  for (size_t axis = 0; axis < values.rank(); ++axis) {
-    coordinates[levels + axis] = coordinate(axis);
-    sizes[levels + axis] = b.size_value(values.shape()[axis], DType::i64);
-  }
+  Values coordinates = every_coordinate(b, values.shape());
+  Values sizes = entries_of(b, b.shape_of(values, DType::i64));
+  coordinates.insert(coordinates.begin(), levels, {});
+  sizes.insert(sizes.begin(), levels, {});
   // Each level divides a place among its items into a row and a place within it.
   for (size_t level = levels; level-- > 0;) {
     const Value splits = partition_input(b, n, level);
@@ -107,7 +100,7 @@ Values to_sparse(Builder& b, TfNode& n) {
     sizes[level] = b.size_value(splits.shape()[0] - 1, DType::i64);
     sizes[level + 1] = greatest_count(b, row_lengths(b, splits));
   }
-  return {b.stack(coordinates, 1), b.reshape(values, {count}), b.stack(sizes, 0)};
+  return {b.stack(coordinates, 1), b.reshape(values, {element_count(values.shape())}), b.stack(sizes, 0)};
 }
 
 /// Rows of given lengths, laid end to end.

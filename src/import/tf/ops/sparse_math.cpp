@@ -18,7 +18,7 @@ Sparse merged(Builder& b, TfNode& n, Fn fn, Value threshold = {}) {
   const Sparse left = sparse_input(b, n);
   const Sparse right = sparse_input(b, n, 3);
   require_shape(b, left, right.shape);
-  const Sparse both{b.concat({left.indices, right.indices}, 0), b.concat({left.values, right.values}, 0), left.shape};
+  const Sparse both = joined(b, left, right);
   const Value order = argsort(b, flat_places(b, both));
   const Sparse x = entries_at(b, both, order);
 

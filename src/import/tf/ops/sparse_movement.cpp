@@ -12,8 +12,7 @@ Values to_dense(Builder& b, TfNode& n) {
   require(!coordinates.empty(), "a sparse tensor needs at least one axis");
   if (n.flag("validate_indices", true)) {
     // An index that repeats or is out of order becomes one that the scatter rejects, so nothing waits for the check.
-    const Value places = flat_places(b, x);
-    coordinates[0] = b.select(b.less(previous(b, places, -1), places), coordinates[0], -1);
+    coordinates[0] = b.select(is_in_order(b, x), coordinates[0], -1);
   }
   const Value background = b.broadcast_to(b.reshape(n.input(3), {}), b.sizes_of(n.input(1)));
   return {scatter(b, Combine::replace, background, coordinates, n.input(2))};

@@ -42,6 +42,23 @@ Value flat_places(Builder& b, const Sparse& x, const Ints& axes) {
 
 Value flat_places(Builder& b, const Sparse& x) { return flat_places(b, x, first_integers(x.rank())); }
 
+Value is_in_order(Builder& b, const Sparse& x) {
+  const Value places = flat_places(b, x);
+  return b.less(previous(b, places, -1), places);
+}
+
+Values every_coordinate(Builder& b, const Shape& shape) {
+  Values coordinates;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    coordinates.push_back(b.reshape(b.iota(DType::i64, shape, axis), {element_count(shape)}));
+  }
+  return coordinates;
+}
+
+Sparse joined(Builder& b, const Sparse& left, const Sparse& right) {
+  return {b.concat({left.indices, right.indices}, 0), b.concat({left.values, right.values}, 0), left.shape};
+}
+
 Sparse entries_at(Builder& b, const Sparse& x, Value places) {
   return {b.gather(x.indices, places, 0), b.gather(x.values, places, 0), x.shape};
 }
@@ -70,6 +87,10 @@ Sparse combined(Builder& b, Combine combine, const Sparse& x, const Ints& axes) 
 
 Value rows_at(Builder& b, Value splits, Value places) {
   return b.sub(b.cast(searchsorted(b, b.cast(splits, DType::i64), places, true), DType::i64), 1);
+}
+
+Value places_in_runs(Builder& b, Value ids) {
+  return b.sub(b.iota(DType::i64, ids.shape()), b.cast(searchsorted(b, ids, ids, false), DType::i64));
 }
 
 Value greatest_count(Builder& b, Value counts) { return b.max(b.reduce(Fn::max, counts, {0}, false), 0); }

@@ -29,6 +29,13 @@ Values columns_of(Builder& b, Value indices);
 Value flat_places(Builder& b, const Sparse& x);
 Value flat_places(Builder& b, const Sparse& x, const Ints& axes);
 
+/// Whether each entry comes after the one before it, in row-major order.
+Value is_in_order(Builder& b, const Sparse& x);
+/// The coordinates along each axis of every element of a dense tensor.
+Values every_coordinate(Builder& b, const Shape& shape);
+
+/// The entries of both, in the shape of the first.
+Sparse joined(Builder& b, const Sparse& left, const Sparse& right);
 /// The entries at `places`, in that order.
 Sparse entries_at(Builder& b, const Sparse& x, Value places);
 /// The entries in row-major order.
@@ -45,6 +52,9 @@ Sparse combined(Builder& b, Combine combine, const Sparse& x, const Ints& axes);
 
 /// The int64 row of each of `places` among the values that `splits` divides into rows.
 Value rows_at(Builder& b, Value splits, Value places);
+
+/// For each of a vector of ascending ids, the int64 count of the equal ones before it.
+Value places_in_runs(Builder& b, Value ids);
 
 /// The greatest of a vector of counts, or 0.
 Value greatest_count(Builder& b, Value counts);
