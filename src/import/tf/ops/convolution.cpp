@@ -27,9 +27,14 @@ struct Filter {
   int64_t groups;
 };
 
+Value filter_input(TfNode& n) {
+  if (!is_static(n.input(1).shape())) refuse("a filter whose size is not known until the model runs");
+  return n.input(1);
+}
+
 /// `channels` are those of the forward convolution's input. If they are unknown, there is one group.
 Filter grouped_filter(Builder& b, TfNode& n, const Dim& channels) {
-  const Value weights = b.move_axis(n.input(1), -1, 0);
+  const Value weights = b.move_axis(filter_input(n), -1, 0);
   const int64_t depth = std::max<int64_t>(weights.shape().back().value(), 1);
   const int64_t count = channels.constant().value_or(0);
   // Channels that do not fit are the convolution's to report.
@@ -38,7 +43,7 @@ Filter grouped_filter(Builder& b, TfNode& n, const Dim& channels) {
 }
 
 Filter depthwise_filter(Builder& b, TfNode& n, const Dim& /*channels*/) {
-  const Value weights = n.input(1);
+  const Value weights = filter_input(n);
   const Shape& shape = weights.shape();
   require(shape.size() == 4, "the filter {} does not have 4 axes", weights.type());
   return {b.move_axis(b.reshape(weights, {shape[0], shape[1], 1, shape[2] * shape[3]}), -1, 0), shape[2].value()};
