@@ -129,4 +129,12 @@ Expr random_truncated_normal(const Philox& source, DType dtype, const Shape& sha
   return first_samples(taken.reduced(Fn::add, {-1}), dtype, shape);
 }
 
+Expr uniform_pairs_at(const Philox& source, const Expr& offsets) {
+  return samples_at(source, offsets, uniforms, DType::f64);
+}
+
+Expr normal_pairs_at(const Philox& source, const Expr& offsets) {
+  return samples_at(source, offsets, normals, DType::f64);
+}
+
 }  // namespace ingot

@@ -23,4 +23,8 @@ Expr random_normal(const Philox& source, DType dtype, const Shape& shape);
 /// Within two standard deviations.
 Expr random_truncated_normal(const Philox& source, DType dtype, const Shape& shape);
 
+/// The two float64 samples of each block that lies `offsets` past the counter, along a new last axis.
+Expr uniform_pairs_at(const Philox& source, const Expr& offsets);
+Expr normal_pairs_at(const Philox& source, const Expr& offsets);
+
 }  // namespace ingot

@@ -3,6 +3,7 @@
 
 #include "import/tf/ops/operands.hpp"
 #include "ops/effects.hpp"
+#include "ops/gamma.hpp"
 #include "ops/ordering.hpp"
 #include "ops/philox.hpp"
 
@@ -57,6 +58,13 @@ Values integers_between(Builder& b, TfNode& n) {
   return {low + (random_bits(source, bits, n.sizes(0, "the shape")) % range).to(low.dtype())};
 }
 
+template <auto stream>
+Values gamma(Builder& b, TfNode& n) {
+  n.waive({"dtype", "shape_dtype"});
+  const auto [source, next_input] = stream(b, n);
+  return {random_gamma(source, operand(b, n, next_input), n.sizes(0, "the shape"))};
+}
+
 Values key_and_counter(Builder& b, TfNode& n) {
   const Philox source = from_seed(b, n, 0);
   return {source.key.reshaped({1}), b.stack({source.counter_low, source.counter_high}, 0),
@@ -85,6 +93,8 @@ constexpr TfOp rows[] = {
     {"RandomUniform", draw<random_uniform, fresh>},
     {"RandomUniformInt", integers_between<fresh>},
     {"StatelessMultinomial", [](Builder& b, TfNode& n) { return categorical(b, n, from_seed(b, n, 2)); }},
+    {"StatelessRandomGammaV2", gamma<seeded>},
+    {"StatelessRandomGammaV3", gamma<keyed>},
     {"StatelessRandomGetAlg", [](Builder& b, TfNode&) -> Values { return {b.scalar(philox_algorithm, DType::i32)}; }},
     {"StatelessRandomGetKeyCounter", key_and_counter, "key counter"},
     {"StatelessRandomGetKeyCounterAlg", key_and_counter, "key counter alg"},
