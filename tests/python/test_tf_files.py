@@ -63,8 +63,9 @@ def test_an_unknown_signature_lists_the_known(saved, signature):
     assert "'count', 'peek', 'project'" in refusal(saved[1], signature=signature)
 
 
-def test_a_variable_write_is_not_dropped(saved):
-    assert "AssignAddVariableOp" in refusal(saved[1], signature="count")
+def test_only_the_signature_that_writes_a_variable_has_state(saved, device):
+    assert ingot.build(saved[1], device=device, signature="count").has_state
+    assert not ingot.build(saved[1], device=device, signature="project").has_state
 
 
 def test_a_checkpoint_of_many_blocks(tmp_path, device):
@@ -96,7 +97,7 @@ def test_branches_on_constants_are_followed(tmp_path, device):
 
 @pytest.mark.parametrize(
     "assertion",
-    [lambda n: tf.debugging.assert_greater(n, 2), lambda n: tf.raw_ops.Assert(condition=n > 2, data=["too few"])],
+    [lambda n: tf.debugging.assert_greater(n, 2, "too few"), lambda n: tf.raw_ops.Assert(condition=n > 2, data=["too few"])],
     ids=["guarded", "plain"],
 )
 def test_an_assertion_on_shapes_is_checked_at_run_time(tmp_path, device, assertion):
@@ -105,7 +106,7 @@ def test_an_assertion_on_shapes_is_checked_at_run_time(tmp_path, device, asserti
         return x + 1
 
     engine = compare(tmp_path, device, network, (noise(3),), (noise(4),))
-    with pytest.raises(ingot.Error, match="assertion does not hold"):
+    with pytest.raises(ingot.Error, match="the model asserts: too few"):
         engine(x0=noise(2))
 
 
@@ -130,7 +131,7 @@ def test_a_session_style_saved_model(tmp_path, device):
     assert_same(ingot.build(tmp_path / "model", device=device)(x=noise(4, 3)), expected)
 
 
-def test_a_write_on_loading_is_not_dropped(tmp_path):
+def test_a_write_on_loading_is_not_dropped(tmp_path, device):
     with tf.Graph().as_default(), v1.Session() as session:
         step = v1.Variable(1.0, name="step")
         main_op = step.assign_add(1.0).op
@@ -140,7 +141,7 @@ def test_a_write_on_loading_is_not_dropped(tmp_path):
         signatures = {"predict": v1.saved_model.predict_signature_def({"x": x}, {"y": x * step})}
         builder.add_meta_graph_and_variables(session, ["serve"], signatures, main_op=main_op)
         builder.save()
-    assert "variable 'step'" in refusal(tmp_path / "model")
+    assert_same(ingot.build(tmp_path / "model", device=device)(x=noise(2)), {"y": noise(2) * 2})
 
 
 @pytest.fixture
@@ -176,7 +177,7 @@ def test_wrong_tensor_names(tmp_path, frozen):
     assert "such as scores" in refusal(path, outputs=["logits"])
     assert "no output 1" in refusal(path, outputs=["scores:1"])
     assert "add 'image'" in refusal(path, inputs=["training"], outputs=["features"])
-    assert "Switch (on a condition" in refusal(path, inputs=["image", "training"])
+    assert "only one branch" in refusal(path, inputs=["image", "training"], outputs=["Switch:1"])
 
 
 def test_an_old_empty_shape_takes_the_rank_that_the_graph_implies(tmp_path, device, frozen):

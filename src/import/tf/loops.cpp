@@ -43,6 +43,7 @@ class LoopTranslator {
       enter(initial_);
       Data causes = survey(t_, [&] { return body_(Data(own_count_, blocked.cause)); });
       causes.push_back(blocked.cause);
+      append(causes, initial_);
       return {.blocked = t_.failures.join(causes).value_or(t_.failures.error(damaged("a loop never ends")))};
     } catch (const Error&) {
       enter(initial_);

@@ -12,6 +12,12 @@ Outcome call(Translator& t, TfNode& n) {
   return t.call(n.function("f"), n.data());
 }
 
+/// TensorFlow Serving joins the requests of several clients here, which changes no result.
+Outcome batched_call(Translator& t, TfNode& n) {
+  for (const auto& [key, value] : n.definition().encoded_attributes) n.waive({key});
+  return t.call(n.function("f"), n.data());
+}
+
 /// A branch whose condition has failed is blocked by that, and by whatever its functions lack.
 Outcome without_condition(Translator& t, const TfNode& n) {
   Data causes = t.survey_functions(n.definition());
@@ -63,6 +69,12 @@ Outcome branch_by_index(Translator& t, TfNode& n) {
   return among(0, functions.size());
 }
 
+/// Picks the variant of a function that is written for the CPU, or else the default one, which comes last.
+Outcome device_index(Translator& t, TfNode& n) {
+  const Names devices = n.attribute("device_names").texts;
+  return {{t.b.size_value(std::ranges::find(devices, "CPU") - devices.begin(), DType::i32)}};
+}
+
 Outcome loop(Translator& t, TfNode& n) {
   n.waive({"parallel_iterations"});
   const auto turn = [&t](std::string_view function) {
@@ -105,7 +117,9 @@ Outcome to_bool(Translator& t, TfNode& n) {
 }
 
 constexpr FlowOp rows[] = {
+    {"BatchFunction", batched_call},
     {"Case", branch_by_index},
+    {"DeviceIndex", device_index},
     {"Enter", pass_on},
     {"Exit", stray_exit},
     {"If", branch},
