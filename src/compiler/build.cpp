@@ -34,7 +34,9 @@ std::vector<Bindings> choose_profiles(const Model& model, const std::vector<Shap
 Engine build(const std::filesystem::path& model, const BuildOptions& options) {
   const Device device = usable_device(options.device);
   report(options.progress, "importing", 0, 1);
-  Recipe recipe{.model = import_model(model, import_options(options)), .precision = options.precision};
+  std::vector<Model> models = import_model(model, import_options(options));
+  Recipe recipe{.model = std::move(models.front()), .precision = options.precision};
+  std::move(models.begin() + 1, models.end(), std::back_inserter(recipe.other_ranks));
   recipe.profiles = choose_profiles(recipe.model, options.shapes);
   recipe.model.graph = simplify(recipe.model.graph, options.progress);
   report(options.progress, "compiling", 0, 1);

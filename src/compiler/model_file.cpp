@@ -48,7 +48,7 @@ constexpr const char* accepted_kinds = "pass a SavedModel's folder, a frozen Gra
   refuse("its name does not say what kind of model it is", accepted_kinds);
 }
 
-Model import_by_kind(const fs::path& path, const ImportOptions& options) {
+std::vector<Model> import_by_kind(const fs::path& path, const ImportOptions& options) {
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
   if (failure) refuse(format("it cannot be read: {}", failure.message()), "check the path and its permissions");
@@ -70,12 +70,15 @@ Model import_by_kind(const fs::path& path, const ImportOptions& options) {
     refuse(format("it has no signature '{}': only SavedModels have signatures", *options.signature),
            "leave the signature out, and choose tensors by their names if you need to");
   }
-  return extension == ".onnx" ? import_onnx(path, options) : import_graph_def(path, options);
+  if (extension == ".pb") return import_graph_def(path, options);
+  std::vector<Model> models;
+  models.push_back(import_onnx(path, options));
+  return models;
 }
 
 }  // namespace
 
-Model import_model(const fs::path& path, const ImportOptions& options) {
+std::vector<Model> import_model(const fs::path& path, const ImportOptions& options) {
   return located(format("model '{}'", path.string()), [&] { return import_by_kind(path, options); });
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
@@ -111,9 +112,17 @@ class Printer {
 
 std::string print_model(const Model& model, Tensors& weights) {
   std::map<std::pair<const void*, size_t>, size_t> places;
+  const Tensors earlier = weights;
   const auto name_large = [&](const Tensor& tensor) {
     const auto [found, is_new] = places.try_emplace({tensor.data(), tensor.bytes().size()}, weights.size());
-    if (is_new) weights.push_back(tensor.dtype() == DType::string ? packed_strings(tensor) : tensor);
+    if (is_new) {
+      const Tensor weight = tensor.dtype() == DType::string ? packed_strings(tensor) : tensor;
+      const auto same = std::ranges::find_if(earlier, [&](const Tensor& other) {
+        return other.dtype() == weight.dtype() && other.bytes() == weight.bytes();
+      });
+      if (same == earlier.end()) weights.push_back(weight);
+      if (same != earlier.end()) found->second = same - earlier.begin();
+    }
     return format("#{}", found->second);
   };
   Printer printer(name_large, true);

@@ -6,6 +6,7 @@
 namespace ingot {
 
 /// Small tensors are written out. Larger ones are appended to `weights`, each once, and written as `#place`.
+/// What `weights` holds from another model is shared.
 std::string print_model(const Model& model, Tensors& weights);
 
 /// The inverse. Every shape rule runs again. Throws, with the line, on text that is not a valid model.

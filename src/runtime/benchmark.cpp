@@ -8,6 +8,7 @@
 #include "backend/cuda/device.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
+#include "runtime/other_ranks.hpp"
 #include "runtime/profiles.hpp"
 
 namespace ingot {
@@ -105,7 +106,8 @@ Latency time_from_host(const Engine& engine, const Arrays& inputs) {
 }  // namespace
 
 Arrays sample_inputs(const Engine& engine, const Shapes& shapes) {
-  const auto& [model, _, profiles] = engine.compiled().recipe;
+  const Model& model = model_for(engine.compiled().recipe, shapes);
+  const std::vector<Bindings>& profiles = engine.compiled().recipe.profiles;
   const Shapes all = input_shapes_at(model, profile_for(model, shapes, profiles.empty() ? Bindings() : profiles[0]));
   std::mt19937 random;
   Arrays inputs;

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "flow/program.hpp"
+#include "passes/simplify.hpp"
+#include "runtime/other_ranks.hpp"
+#include "runtime/profiles.hpp"
 
 namespace ingot {
 namespace {
@@ -32,14 +35,15 @@ std::optional<Diagnosis> obstacle_to_buffers(const Model& model) {
 
 CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::string_view saved_tuning,
                              const Progress& progress)
-    : recipe(std::move(recipe)), device(device) {
+    : recipe(std::move(recipe)), device(device), threads_(threads) {
   if (threads < 0 || threads > max_threads) {
     throw Error({.cause = format("an engine cannot run on {} threads", threads),
                  .fix = format("ask for 1 to {}, or leave the number out to get one for each core", max_threads)});
   }
-  const auto& [model, precision, profiles] = this->recipe;
+  const auto& [model, precision, profiles, _] = this->recipe;
   inputs = describe(model.input_names, model.graph.parameters());
   outputs = describe(model.output_names, model.graph.outputs);
+  mark_open_ranks(this->recipe, inputs, outputs);
   has_state = flow::has_state(model.graph);
   why_no_buffers = obstacle_to_buffers(model);
   const CompileOptions options{.precision = precision,
@@ -49,6 +53,18 @@ CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::str
                                .saved_tuning = saved_tuning,
                                .progress = progress};
   program = flow::compile(model.graph, options, device.is_gpu());
+}
+
+std::shared_ptr<const CompiledModel> CompiledModel::other_rank(const Model& model) const {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const CompiledModel>& compiled = other_ranks_[&model];
+  if (!compiled) {
+    Recipe own{.model = {simplify(model.graph), model.input_names, model.output_names, model.checks},
+               .precision = recipe.precision,
+               .profiles = default_profiles(model)};
+    compiled = std::make_shared<const CompiledModel>(std::move(own), device, threads_, "", Progress());
+  }
+  return compiled;
 }
 
 Shapes input_shapes_at(const Model& model, const Bindings& bindings) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "backend/common/program.hpp"
 #include "ingot/engine.hpp"
 
@@ -10,12 +12,17 @@ struct Recipe {
   Model model;  ///< Simplified.
   Precision precision = Precision::fp32;
   std::vector<Bindings> profiles = {};
+  /// The same model for inputs of other ranks, if it leaves them open. Not yet simplified. See other_ranks.hpp.
+  std::vector<Model> other_ranks = {};
 };
 
 /// What an engine and its contexts share.
 struct CompiledModel {
   /// `device` is usable. `saved_tuning` comes from the same kind of device, or is empty.
   CompiledModel(Recipe recipe, Device device, int threads, std::string_view saved_tuning, const Progress& progress);
+
+  /// One of the recipe's `other_ranks`, which the first caller compiles.
+  std::shared_ptr<const CompiledModel> other_rank(const Model& model) const;
 
   Recipe recipe;
   Device device;
@@ -25,6 +32,11 @@ struct CompiledModel {
   bool has_state = false;
   /// Set if callers cannot bring the buffers, as `enqueue` needs them to.
   std::optional<Diagnosis> why_no_buffers;
+
+ private:
+  int threads_;
+  mutable std::mutex mutex_;
+  mutable std::map<const Model*, std::shared_ptr<const CompiledModel>> other_ranks_;
 };
 
 /// The shapes of the model's inputs at these sizes.

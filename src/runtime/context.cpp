@@ -8,6 +8,7 @@
 #include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
 #include "runtime/gpu_memory.hpp"
+#include "runtime/other_ranks.hpp"
 
 namespace ingot {
 namespace {
@@ -41,10 +42,10 @@ constexpr size_t max_held_buffers = 256;
 
 class Context::State {
  public:
-  explicit State(std::shared_ptr<const CompiledModel> compiled)
+  explicit State(std::shared_ptr<const CompiledModel> compiled, std::shared_ptr<void> stream = nullptr)
       : compiled_(std::move(compiled)),
         device_(compiled_->device),
-        stream_(device_.is_gpu() ? cuda::create_stream(device_.index) : nullptr),
+        stream_(device_.is_gpu() && !stream ? cuda::create_stream(device_.index) : std::move(stream)),
         executor_(compiled_->program->executor()),
         interpreter_(dynamic_cast<flow::Executor*>(executor_.get())),
         staged_inputs_(compiled_->inputs.size()),
@@ -58,6 +59,23 @@ class Context::State {
 
   const CompiledModel& compiled() const { return *compiled_; }
   Stream stream() const { return stream_.get(); }
+
+  /// This, or its twin for the ranks of these inputs.
+  State& for_ranks(const Shapes& inputs) {
+    const Model& model = model_for(compiled_->recipe, inputs);
+    if (&model == &compiled_->recipe.model) return *this;
+    const std::scoped_lock lock(mutex_);
+    if (!other_ranks_.contains(&model))
+      other_ranks_.emplace(&model, std::make_unique<State>(compiled_->other_rank(model), stream_));
+    return *other_ranks_.at(&model);
+  }
+
+  State& for_ranks(const Arrays& inputs) {
+    if (compiled_->recipe.other_ranks.empty()) return *this;
+    Shapes shapes;
+    for (const auto& [name, array] : inputs) shapes[name] = array.shape();
+    return for_ranks(shapes);
+  }
 
   void enqueue(const Arrays& named_inputs, const Arrays& named_outputs, Stream stream) {
     const std::scoped_lock lock(mutex_);
@@ -78,6 +96,7 @@ class Context::State {
   void synchronize() {
     const std::scoped_lock lock(mutex_);
     finish();
+    for (auto& [model, twin] : other_ranks_) twin->synchronize();
   }
 
   void reset_state() {
@@ -228,6 +247,7 @@ class Context::State {
   std::optional<CallShapes> last_shapes_;
   std::optional<Stream> busy_stream_;  ///< Where the last call went, until it is known to be finished.
   std::map<const void*, Array> held_;  ///< The buffers of the queued calls.
+  std::map<const Model*, std::unique_ptr<State>> other_ranks_;
 };
 
 Context::Context(std::shared_ptr<const CompiledModel> compiled)
@@ -237,7 +257,7 @@ Context& Context::operator=(Context&& other) noexcept = default;
 Context::~Context() = default;
 
 Shapes Context::output_shapes(const Shapes& input_shapes) const {
-  const CompiledModel& compiled = state_->compiled();
+  const CompiledModel& compiled = state_->for_ranks(input_shapes).compiled();
   if (compiled.why_no_buffers) throw Error(*compiled.why_no_buffers);
   const CallShapes call = resolve_shapes(compiled, in_model_order("input", compiled.inputs, input_shapes));
   Shapes shapes;
@@ -246,12 +266,12 @@ Shapes Context::output_shapes(const Shapes& input_shapes) const {
 }
 
 void Context::enqueue(const Arrays& inputs, const Arrays& outputs, std::optional<Stream> stream) {
-  state_->enqueue(inputs, outputs, stream.value_or(state_->stream()));
+  state_->for_ranks(inputs).enqueue(inputs, outputs, stream.value_or(state_->stream()));
 }
 
 void Context::synchronize() { state_->synchronize(); }
 
-Arrays Context::run(const Arrays& inputs) { return state_->run(inputs); }
+Arrays Context::run(const Arrays& inputs) { return state_->for_ranks(inputs).run(inputs); }
 
 void Context::reset_state() { state_->reset_state(); }
 

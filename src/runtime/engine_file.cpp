@@ -1,5 +1,6 @@
 #include "runtime/engine_file.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "ops/text.hpp"
@@ -11,6 +12,9 @@ namespace {
 using nlohmann::json;
 
 enum Section : std::uint8_t { metadata_section, model_section, tuning_section, first_weight_section };
+
+/// Stands before the model of each other rank. The text escapes it everywhere else.
+constexpr char model_separator = '\0';
 
 /// The parser's error has a line of the text for its place, which would hide the file's name.
 Model decode_model(std::string_view text, const Tensors& weights) {
@@ -33,9 +37,23 @@ EngineFile decode(const MappedFile& file) {
     if (!dtype) refuse_damaged("a weight has an unknown type");
     weights.emplace_back(*dtype, weight.at("shape").get<Ints>(), bytes, file.owner);
   }
-  return {.recipe = {.model = decode_model(sections[model_section], weights),
+  std::vector<Model> models;
+  for (std::string_view rest = sections[model_section]; models.empty() || !rest.empty();) {
+    const std::string_view text = rest.substr(0, rest.find(model_separator));
+    models.push_back(decode_model(text, weights));
+    rest.remove_prefix(std::min(text.size() + 1, rest.size()));
+  }
+  Model first = std::move(models.front());
+  models.erase(models.begin());
+  if (!std::ranges::all_of(models, [&](const Model& other) {
+        return other.input_names == first.input_names && other.output_names == first.output_names;
+      })) {
+    refuse_damaged("its models have different inputs or outputs");
+  }
+  return {.recipe = {.model = std::move(first),
                      .precision = precision_named(metadata.at("precision").get<std::string>()),
-                     .profiles = metadata.at("profiles").get<std::vector<Bindings>>()},
+                     .profiles = metadata.at("profiles").get<std::vector<Bindings>>(),
+                     .other_ranks = std::move(models)},
           .built_for_gpu = metadata.at("device") == "cuda",
           .tuning = std::string(sections[tuning_section])};
 }
@@ -44,7 +62,8 @@ EngineFile decode(const MappedFile& file) {
 
 void write_engine_file(const std::filesystem::path& path, const CompiledModel& compiled) {
   Tensors weights;
-  const std::string model = print_model(compiled.recipe.model, weights);
+  std::string model = print_model(compiled.recipe.model, weights);
+  for (const Model& other : compiled.recipe.other_ranks) model += model_separator + print_model(other, weights);
   json weight_types = json::array();
   for (const Tensor& weight : weights) {
     weight_types.push_back({{"dtype", name_of(weight.dtype())}, {"shape", weight.shape()}});

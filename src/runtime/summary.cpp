@@ -43,8 +43,9 @@ std::string Engine::summary() const {
 
   if (has_state()) add("state", "each call leaves variables for the next");
 
-  const auto& [model, _, profiles] = compiled().recipe;
-  for (const Bindings& profile : profiles) {
+  const Model& model = compiled().recipe.model;
+  if (!compiled().recipe.other_ranks.empty()) add("ranks", "each other rank is compiled when it first arrives");
+  for (const Bindings& profile : compiled().recipe.profiles) {
     const std::string arena = size_text(compiled().program->arena_bytes(profile));
     if (profile.empty()) {
       add("arena", arena);

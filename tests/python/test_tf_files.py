@@ -97,7 +97,10 @@ def test_branches_on_constants_are_followed(tmp_path, device):
 
 @pytest.mark.parametrize(
     "assertion",
-    [lambda n: tf.debugging.assert_greater(n, 2, "too few"), lambda n: tf.raw_ops.Assert(condition=n > 2, data=["too few"])],
+    [
+        lambda n: tf.debugging.assert_greater(n, 2, "too few"),
+        lambda n: tf.raw_ops.Assert(condition=n > 2, data=["too few"]),
+    ],
     ids=["guarded", "plain"],
 )
 def test_an_assertion_on_shapes_is_checked_at_run_time(tmp_path, device, assertion):
@@ -191,9 +194,31 @@ def test_an_old_empty_shape_takes_the_rank_that_the_graph_implies(tmp_path, devi
 
 def test_a_rank_that_nothing_implies_comes_from_the_given_shape(tmp_path, device):
     serve = save_function(tmp_path, tf.nn.softmax, tf.TensorSpec(None))
-    assert "--shape x0=" in refusal(tmp_path)
     engine = ingot.build(tmp_path, device=device, shapes={"x0": (1, 2)})
     assert_same(engine(x0=noise(3, 4)), serve(noise(3, 4)))
+
+
+def test_an_open_rank_is_compiled_when_it_arrives(tmp_path, device):
+    weights = tf.Variable(noise(200, 100))
+    folder = tmp_path / "model"
+    serve = save_function(
+        folder, lambda x, y: tf.matmul(x, weights) * y, tf.TensorSpec(None), tf.TensorSpec(None), tracked=[weights]
+    )
+    ingot.build(folder, device=device).save(tmp_path / "engine")
+    engine = ingot.load(tmp_path / "engine", device=device)
+    assert [tensor.shape for tensor in engine.inputs] == [("...",), ("...",)]
+    for x, y in [(noise(2, 200), noise(2, 1)), (noise(2, 3, 200), np.float32(2)), (noise(1, 200), noise(2, 1, 1, 100))]:
+        assert_same(engine(x0=x, x1=y), serve(x, y))
+    assert engine.context().output_shapes({"x0": (5, 4, 200), "x1": (100,)}) == {"y0": (5, 4, 100)}
+    with pytest.raises(ingot.Error, match="it has 7 axes, and the engine takes .*5 or 6"):
+        engine(x0=noise(1, 1, 1, 1, 1, 1, 200), x1=noise(100))
+    assert (tmp_path / "engine").stat().st_size < 2 * weights.numpy().nbytes
+
+
+def test_state_needs_the_ranks_to_be_settled(tmp_path):
+    total = tf.Variable(0.0)
+    save_function(tmp_path, lambda x: total.assign_add(tf.reduce_sum(x)) + x, tf.TensorSpec(None), tracked=[total])
+    assert "--shape x0=" in refusal(tmp_path)
 
 
 def test_a_very_deep_graph(tmp_path, device):

@@ -45,11 +45,12 @@ def test_unsupported_ops_are_listed_together(tmp_path):
             return i + 1, tf.raw_ops.MatrixSquareRoot(input=total, name="in_the_loop")
 
         _, looped = tf.while_loop(lambda i, _: i < 3, step, [0, tf.raw_ops.Dawsn(x=x, name="first")])
+        tf.io.write_file("log.txt", "called", name="log")
         return tf.raw_ops.Dawsn(x=looped, name="second")
 
     save_function(tmp_path, network, tf.TensorSpec([4, 4]))
     message = refusal(tmp_path)
-    for part in ["Dawsn at 'first', 'second'", "in_the_loop"]:
+    for part in ["Dawsn at 'first', 'second'", "in_the_loop", "WriteFile (writes files) at 'log'"]:
         assert part in message
     assert "SaveV2" not in message
 
@@ -57,24 +58,14 @@ def test_unsupported_ops_are_listed_together(tmp_path):
 @pytest.mark.parametrize(
     ("network", "cause"),
     [
-        (lambda x: [tf.debugging.assert_positive(x), x][1], "known only at run time"),
-        (lambda x: [tf.raw_ops.Assert(condition=x[0, 0, 0, 0] > 0, data=[x]), x][1], "Assert (on a condition"),
-        (lambda x: tf.cond(tf.shape(x)[0] > 1, lambda: x, lambda: -x), "known only at run time"),
-        (lambda x: tf.reshape(x, tf.cast(x[0, 0, 0], tf.int32)), "the new shape is not known"),
         (lambda x: tf.nn.max_pool(x, [1, 1, 1, 2], [1, 1, 1, 2], "VALID"), "across the batch or the channels"),
         (lambda x: tf.raw_ops.Cast(x=x, DstT=tf.half, Truncate=True), "truncate"),
         (lambda x: tf.cast(x, tf.complex64), "complex"),
-        (lambda x: [x, tf.constant("label")], "strings"),
     ],
 )
 def test_unsupported_uses_of_supported_ops(tmp_path, network, cause):
     save_function(tmp_path, network, tf.TensorSpec([None, 4, 4, 2]))
     assert cause in refusal(tmp_path)
-
-
-def test_a_string_input(tmp_path):
-    save_function(tmp_path, lambda text, x: x + 1, tf.TensorSpec([1], tf.string), tf.TensorSpec([1]))
-    assert "input 'x0'" in refusal(tmp_path)
 
 
 def test_an_unknown_attribute_is_not_ignored(model):

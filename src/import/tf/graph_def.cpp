@@ -71,7 +71,7 @@ std::vector<Endpoint> named_or(const Source& source, const std::vector<std::stri
 }  // namespace
 }  // namespace ingot::tf
 
-ingot::Model ingot::import_graph_def(const std::filesystem::path& file, const ImportOptions& options) {
+std::vector<ingot::Model> ingot::import_graph_def(const std::filesystem::path& file, const ImportOptions& options) {
   using namespace tf;
   const MappedFile mapped = map_file(file);
   const GraphDef graph = decode_graph(mapped.bytes);

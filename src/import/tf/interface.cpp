@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/tf/format/tensor_proto.hpp"
+#include "ops/effects.hpp"
 
 namespace ingot::tf {
 namespace {
@@ -67,21 +68,33 @@ Model translate_with_ranks(const Source& source, const Interface& interface, con
   return model;
 }
 
-/// The model, if it translates with exactly one rank for the input `open`.
-std::optional<Model> translate_with_implied_rank(const Source& source, Interface interface, size_t open) {
-  constexpr size_t highest_rank = 5;  // That of a batch of volumes.
-  std::optional<Model> found;
-  for (size_t rank = 0; rank <= highest_rank; ++rank) {
-    interface.inputs[open].shape = Ints(rank, -1);
+/// Each way to give ranks to so many inputs, the likeliest first. More than two inputs all get the same rank.
+std::vector<Ints> ranks_to_try(size_t count) {
+  const Ints ranks = {2, 1, 3, 4, 0, 5, 6};
+  std::vector<Ints> choices;
+  for (const int64_t rank : ranks) {
+    if (count != 2) choices.emplace_back(count, rank);
+    for (size_t i = 0; count == 2 && i < ranks.size(); ++i) choices.push_back({rank, ranks[i]});
+  }
+  return choices;
+}
+
+/// A model for each choice of ranks, for the inputs `open`, that translates.
+std::vector<Model> translate_each_rank(const Source& source, Interface interface, const std::vector<size_t>& open) {
+  std::vector<Model> models;
+  for (const Ints& ranks : ranks_to_try(open.size())) {
+    for (size_t i = 0; i < open.size(); ++i) interface.inputs[open[i]].shape = Ints(ranks[i], -1);
     try {
-      Model model = translate_with_ranks(source, interface);
-      if (found) return std::nullopt;
-      found = std::move(model);
+      models.push_back(translate_with_ranks(source, interface));
     } catch (const Error&) {
       continue;
     }
   }
-  return found;
+  return models;
+}
+
+bool has_state(const Model& model) {
+  return std::ranges::any_of(model.graph.nodes(), [](const auto& node) { return node->op.template is<ReadState>(); });
 }
 
 }  // namespace
@@ -113,7 +126,7 @@ Endpoint endpoint_of(const Source& source, const std::string& tensor_name, const
   return {tensor_name, *port, type.value_or(0), shape ? shape : as_meant(source.graph, shape_in({"_output_shapes"}))};
 }
 
-Model translate_model(const Source& source, Interface interface, const ImportOptions& options) {
+std::vector<Model> translate_model(const Source& source, Interface interface, const ImportOptions& options) {
   require(!interface.outputs.empty(), "it has no outputs");
   std::vector<size_t> open;
   for (size_t i = 0; i < interface.inputs.size(); ++i) {
@@ -122,10 +135,11 @@ Model translate_model(const Source& source, Interface interface, const ImportOpt
     if (!input.shape && given != options.shapes.end()) input.shape = Ints(given->second.size(), -1);
     if (!input.shape) open.push_back(i);
   }
-  if (open.size() == 1) {
-    if (auto model = translate_with_implied_rank(source, interface, open.front())) return std::move(*model);
-  }
-  return translate_with_ranks(source, interface);
+  std::vector<Model> models = open.empty() ? std::vector<Model>() : translate_each_rank(source, interface, open);
+  // Each rank would have a state of its own.
+  if (models.size() > 1 && std::ranges::any_of(models, has_state)) models.clear();
+  if (models.empty()) models.push_back(translate_with_ranks(source, interface));
+  return models;
 }
 
 }  // namespace ingot::tf

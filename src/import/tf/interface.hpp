@@ -26,6 +26,6 @@ Endpoint endpoint_of(const Source& source, const std::string& tensor_name, const
 /// `shape` as the graph's own version of TensorFlow meant it.
 PartialShape as_meant(const GraphDef& graph, PartialShape shape);
 
-Model translate_model(const Source& source, Interface interface, const ImportOptions& options);
+std::vector<Model> translate_model(const Source& source, Interface interface, const ImportOptions& options);
 
 }  // namespace ingot::tf

@@ -175,8 +175,8 @@ class LoopTranslator {
     slot.form = t_.failures.error(
         Error({.where = source_,
                .cause = x && y ? format("the loop turns {} into {}, and a rank cannot change", x->type(), y->type())
-                               : "the loop passes on a different variable or table than it was given",
-               .fix = "make the loop's body give tensors of the ranks that it takes"}));
+                               : "the loop changes a complex tensor, or swaps a variable or table for another",
+               .fix = "make the loop's body give real tensors of the ranks that it takes"}));
     return true;
   }
 

@@ -124,8 +124,8 @@ class BranchBuilder {
         Error({.where = source_,
                .cause = x && y ? format("one branch gives {} and the other {}, and a rank cannot depend on data",
                                         x->type(), y->type())
-                               : "its branches give different variables or tables",
-               .fix = "make both branches give tensors of one rank"}));
+                               : "its branches give different variables, tables or complex tensors",
+               .fix = "make both branches give real tensors of one rank"}));
   }
 
   Translator& t_;

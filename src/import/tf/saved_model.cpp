@@ -67,7 +67,7 @@ std::vector<Endpoint> endpoints(const Source& source, const TensorInfos& infos,
 }  // namespace
 }  // namespace ingot::tf
 
-ingot::Model ingot::import_saved_model(const std::filesystem::path& folder, const ImportOptions& options) {
+std::vector<ingot::Model> ingot::import_saved_model(const std::filesystem::path& folder, const ImportOptions& options) {
   using namespace tf;
   const std::filesystem::path path = folder / "saved_model.pb";
   const MappedFile file = map_file(path);
