@@ -38,7 +38,7 @@ ingot_layer(ops USES ingot_ir ${farmhash_archive} ${highwayhash_archive} ${gif_a
 ingot_layer(passes USES ingot_ops)
 ingot_layer(loop USES ingot_passes)
 ingot_layer(import/common USES ingot_ops)
-ingot_layer(import/tf USES ingot_import_common)
+ingot_layer(import/tf USES ingot_import_common snappy)
 ingot_layer(import/onnx USES ingot_import_common)
 ingot_layer(backend/common USES ingot_loop)
 add_subdirectory(src/backend/cpu)

@@ -11,7 +11,7 @@ foreach(library farmhash gif highwayhash utf8proc)
 endforeach()
 
 # The archives of these are not position-independent, so the package carries the shared objects.
-foreach(library jpeg png16)
+foreach(library jpeg png16 snappy)
   find_library(${library}_shared lib${library}.so REQUIRED)
   file(REAL_PATH ${${library}_shared} location)
   execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${location} OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)

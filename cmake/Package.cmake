@@ -11,11 +11,11 @@ install(TARGETS ingot EXPORT Ingot LIBRARY DESTINATION ingot/lib INCLUDES DESTIN
 install(DIRECTORY include DESTINATION ingot)
 
 # A wheel cannot hold links, so each library is one file under the name that the loader asks for.
-foreach(library onednn fmt::fmt re2 jpeg png16)
+foreach(library onednn fmt::fmt re2 jpeg png16 snappy)
   install(PROGRAMS $<TARGET_FILE:${library}> DESTINATION ingot/lib RENAME $<TARGET_SONAME_FILE_NAME:${library}>)
 endforeach()
 install(FILES ${onednn_licenses}/LICENSE ${onednn_licenses}/THIRD-PARTY-PROGRAMS DESTINATION ingot/licenses/onednn)
-foreach(library farmhash gif highwayhash jpeg png re2 utf8proc)
+foreach(library farmhash gif highwayhash jpeg png re2 snappy utf8proc)
   file(REAL_PATH /usr/share/doc/lib${library}-dev/copyright license)
   install(FILES ${license} DESTINATION ingot/licenses/${library} RENAME copyright)
 endforeach()

@@ -1,12 +1,13 @@
 """Checkpoints in shards and slices, and the assets that loading reads."""
 
 import shutil
+import struct
 
 import numpy as np
 import pytest
 
 import ingot
-from tf_harness import assert_same, noise, refusal, tf
+from tf_harness import assert_same, noise, refusal, save_function, tf
 
 v1 = tf.compat.v1
 
@@ -39,6 +40,39 @@ def test_a_sharding_policy_that_cuts_tensors(tmp_path, device):
     for shard in shards[1:]:
         shard.unlink()
     assert "missing" in refusal(tmp_path)
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + varint(number // 128)
+
+
+def block(content, compression=0):
+    """A block of a checkpoint's index, with its masked CRC-32C."""
+    content += bytes([compression])
+    crc = 0xFFFFFFFF
+    for byte in content:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    crc ^= 0xFFFFFFFF
+    return content + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32)
+
+
+def test_an_index_compressed_as_tensorflow_1_did(tmp_path, device):
+    weights = tf.Variable(noise(3))
+    serve = save_function(tmp_path, lambda x: x * weights, tf.TensorSpec([3]), tracked=[weights])
+    index = tmp_path / "variables/variables.index"
+    old = index.read_bytes()
+    # The footer starts with the offset of what follows the one block of entries and its five closing bytes.
+    entries = next(old[:size] for size in range(len(old)) if old[-48:].startswith(varint(size + 5)))
+    snappy = varint(len(entries)) + struct.pack("<BH", 61 << 2, len(entries) - 1) + entries
+    handle = varint(0) + varint(len(snappy))
+    handles = bytes([0, 1, len(handle), 0xFF]) + handle + struct.pack("<II", 0, 1)
+    footer = (bytes(2) + varint(len(snappy) + 5) + varint(len(handles))).ljust(40, b"\0") + old[-8:]
+    index.write_bytes(block(snappy, compression=1) + block(handles) + footer)
+    assert_same(ingot.build(tmp_path, device=device)(x0=noise(3)), serve(noise(3)))
+    index.write_bytes(block(b"\x7f" + snappy[1:], compression=1) + block(handles) + footer)
+    assert "cannot be decompressed" in refusal(tmp_path)
 
 
 def save_with_main_op(folder, vocabulary, legacy):

@@ -210,9 +210,9 @@ def test_an_open_rank_is_compiled_when_it_arrives(tmp_path, device):
     for x, y in [(noise(2, 200), noise(2, 1)), (noise(2, 3, 200), np.float32(2)), (noise(1, 200), noise(2, 1, 1, 100))]:
         assert_same(engine(x0=x, x1=y), serve(x, y))
     assert engine.context().output_shapes({"x0": (5, 4, 200), "x1": (100,)}) == {"y0": (5, 4, 100)}
-    with pytest.raises(ingot.Error, match="it has 7 axes, and the engine takes .*5 or 6"):
+    with pytest.raises(ingot.Error, match=r"it has 7 axes, and the engine takes .*5 or 6"):
         engine(x0=noise(1, 1, 1, 1, 1, 1, 200), x1=noise(100))
-    assert (tmp_path / "engine").stat().st_size < 2 * weights.numpy().nbytes
+    assert (tmp_path / "engine").read_bytes().count(weights.numpy().tobytes()) == 1
 
 
 def test_state_needs_the_ranks_to_be_settled(tmp_path):

@@ -20,11 +20,7 @@ std::optional<T> declared(const NodeDef& node, const Names& keys, std::vector<T>
 
 Type input_type(const Endpoint& input, SymbolNames& symbols) {
   Type type{to_dtype(input.type), {}};
-  if (!input.shape) {
-    throw Error({.cause = "the model does not say how many axes it has",
-                 .fix = format("give a shape for it, as in --shape {}=1x224x224x3", input.name)});
-  }
-  for (const int64_t size : *input.shape) {
+  for (const int64_t size : input.shape.value_or(Ints())) {
     const size_t axis = type.rank();
     type.shape.push_back(size >= 0 ? size : symbols.fresh(axis == 0 ? "batch" : format("{}_{}", input.name, axis)));
   }
@@ -70,6 +66,7 @@ Model translate_with_ranks(const Source& source, const Interface& interface, con
 
 /// Each way to give ranks to so many inputs, the likeliest first. More than two inputs all get the same rank.
 std::vector<Ints> ranks_to_try(size_t count) {
+  if (count == 0) return {Ints()};
   const Ints ranks = {2, 1, 3, 4, 0, 5, 6};
   std::vector<Ints> choices;
   for (const int64_t rank : ranks) {
@@ -79,18 +76,24 @@ std::vector<Ints> ranks_to_try(size_t count) {
   return choices;
 }
 
-/// A model for each choice of ranks, for the inputs `open`, that translates.
+/// A model for each choice of ranks, for the inputs `open`, that translates. If none does, the error
+/// that most of them share is the one that is not about ranks.
 std::vector<Model> translate_each_rank(const Source& source, Interface interface, const std::vector<size_t>& open) {
   std::vector<Model> models;
+  std::vector<Error> errors;
   for (const Ints& ranks : ranks_to_try(open.size())) {
     for (size_t i = 0; i < open.size(); ++i) interface.inputs[open[i]].shape = Ints(ranks[i], -1);
     try {
       models.push_back(translate_with_ranks(source, interface));
-    } catch (const Error&) {
-      continue;
+    } catch (const Error& error) {
+      errors.push_back(error);
     }
   }
-  return models;
+  if (!models.empty()) return models;
+  const auto repeats = [&](const Error& error) {
+    return std::ranges::count(errors, std::string_view(error.what()), &Error::what);
+  };
+  throw Error(*std::ranges::max_element(errors, {}, repeats));
 }
 
 bool has_state(const Model& model) {
@@ -135,10 +138,13 @@ std::vector<Model> translate_model(const Source& source, Interface interface, co
     if (!input.shape && given != options.shapes.end()) input.shape = Ints(given->second.size(), -1);
     if (!input.shape) open.push_back(i);
   }
-  std::vector<Model> models = open.empty() ? std::vector<Model>() : translate_each_rank(source, interface, open);
-  // Each rank would have a state of its own.
-  if (models.size() > 1 && std::ranges::any_of(models, has_state)) models.clear();
-  if (models.empty()) models.push_back(translate_with_ranks(source, interface));
+  std::vector<Model> models = translate_each_rank(source, interface, open);
+  if (models.size() > 1 && std::ranges::any_of(models, has_state)) {
+    const std::string& name = interface.inputs[open.front()].name;
+    throw Error({.where = format("input '{}'", name),
+                 .cause = "the model does not say how many axes it has, and its state cannot pass from rank to rank",
+                 .fix = format("give a shape for it, as in --shape {}=1x16", name)});
+  }
   return models;
 }
 

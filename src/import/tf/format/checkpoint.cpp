@@ -40,8 +40,7 @@ struct Checkpoint::Entry {
 };
 
 void Checkpoint::open_index() {
-  index_file_ = map_part(prefix_ + ".index");
-  SortedTable index = read_sorted_table(index_file_.bytes);
+  SortedTable index = read_sorted_table(map_part(prefix_ + ".index").bytes);
   // The header has the empty key.
   for_each_field(index[""], [&](const WireField& field) {
     if (field.number() == 1) shard_count_ = field.integer();

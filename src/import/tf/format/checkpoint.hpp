@@ -23,7 +23,6 @@ class Checkpoint {
   Tensor read_entry(const Entry& entry, std::string_view key);
 
   std::string prefix_;
-  MappedFile index_file_;
   SortedTable index_;
   int64_t shard_count_ = 0;
   std::map<int64_t, MappedFile> shards_;

@@ -1,5 +1,7 @@
 #include "import/tf/format/sorted_table.hpp"
 
+#include <snappy.h>
+
 #include <array>
 #include <bit>
 #include <protozero/varint.hpp>
@@ -69,9 +71,14 @@ SortedTable read_block(std::string_view file, std::string_view handle) {
   if (take_word<uint32_t>(file) != masked_crc32c(start.substr(0, block.size() + 1))) {
     throw damaged("a checksum does not match");
   }
+  // TensorFlow 1 compressed the blocks that Snappy could shorten.
+  std::string expanded;
   if (compression != 0) {
-    throw Error({.cause = "it is compressed, which Ingot does not support",
-                 .fix = "load the model and save it again with TensorFlow 2"});
+    if (compression != 1 || !snappy::IsValidCompressedBuffer(block.data(), block.size())) {
+      throw damaged("a block cannot be decompressed");
+    }
+    snappy::Uncompress(block.data(), block.size(), &expanded);
+    block = expanded;
   }
   std::string_view restart_count = take_back(block, sizeof(uint32_t));
   take_back(block, uint64_t{take_word<uint32_t>(restart_count)} * sizeof(uint32_t));

@@ -8,9 +8,9 @@
 
 namespace ingot::tf {
 
-using SortedTable = std::map<std::string, std::string_view, std::less<>>;
+using SortedTable = std::map<std::string, std::string, std::less<>>;
 
-/// Every entry, with each block's checksum verified. The values point into `file`.
+/// Every entry, with each block's checksum verified.
 SortedTable read_sorted_table(std::string_view file);
 
 /// CRC-32C, scrambled as both tables and checkpoints store it.
