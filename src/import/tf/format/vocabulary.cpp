@@ -54,7 +54,8 @@ Tensor read_vocabulary(std::string_view file, const VocabularyLayout& layout, in
   if (dtype == DType::string) return Tensor::of_strings(shape, fields);
   Tensor numbers(dtype, shape);
   for (int64_t i = 0; i < numbers.size(); ++i) {
-    if (!parse_number(fields[i], numbers, i)) refuse_vocabulary(format("line {} has no number of type {}", i + 1, dtype));
+    if (!parse_number(fields[i], numbers, i))
+      refuse_vocabulary(format("line {} has no number of type {}", i + 1, dtype));
   }
   return numbers;
 }

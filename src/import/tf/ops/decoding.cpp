@@ -108,7 +108,7 @@ Value image(Builder& b, TfNode& n, Animation animation) {
       .defines = fresh_sizes(b, animation == Animation::all_frames || n.integer("channels", 0) == 0 ? 3 : 2)};
   // A file that is cut short gives either every row or an error, so no fraction of them is ever weighed.
   n.waive({"acceptable_fraction"});
-  return b.emit(op, {b.reshape(n.input(0), {})});
+  return b.emit(op, {n.input(0)});
 }
 
 template <Animation animation>
@@ -133,7 +133,7 @@ Values jpeg_shape(Builder& b, TfNode& n) {
 Values decode_wav(Builder& b, TfNode& n) {
   DecodeWav op{n.integer("desired_samples", -1), n.integer("desired_channels", -1)};
   op.defines = fresh_sizes(b, (op.samples < 0 ? 1 : 0) + (op.channels < 0 ? 1 : 0));
-  return b.emit_all(op, {b.reshape(n.input(0), {})});
+  return b.emit_all(op, {n.input(0)});
 }
 
 constexpr TfOp rows[] = {

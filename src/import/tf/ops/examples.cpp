@@ -62,6 +62,7 @@ Values parse_examples(Builder& b, TfNode& n, const Names& sparse, const Names& d
 }
 
 Values parse_example_v1(Builder& b, TfNode& n) {
+  require(n.input(0).rank() == 1, "the examples must be a vector, not {}", n.input(0).type());
   size_t next = 2;
   const Names sparse = scalar_keys(n, next, n.integer("Nsparse"));
   const Names dense = scalar_keys(n, next, n.integer("Ndense"));

@@ -58,7 +58,8 @@ CrossFeatures cross_from_attributes(TfNode& n, std::string layouts) {
 }
 
 std::string sparse_then_dense(TfNode& n) {
-  return std::string(n.attribute("sparse_types").types.size(), 'S').append(n.attribute("dense_types").types.size(), 'D');
+  return std::string(n.attribute("sparse_types").types.size(), 'S')
+      .append(n.attribute("dense_types").types.size(), 'D');
 }
 
 Values sparse_cross(Builder& b, TfNode& n) {

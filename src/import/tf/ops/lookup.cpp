@@ -35,7 +35,8 @@ class Table {
     if (node_->encoded_attributes.contains("value_shape")) {
       std::ranges::copy(maker.shape("value_shape").value_or(Ints()), std::back_inserter(shape));
     }
-    return {t_->b.constant(Tensor(maker.dtype("key_dtype"), {0})), t_->b.constant(Tensor(maker.dtype("value_dtype"), shape))};
+    return {t_->b.constant(Tensor(maker.dtype("key_dtype"), {0})),
+            t_->b.constant(Tensor(maker.dtype("value_dtype"), shape))};
   }
 
   Entries entries() const {
