@@ -15,8 +15,9 @@ foreach(library onednn fmt::fmt re2 jpeg png16 snappy)
   install(PROGRAMS $<TARGET_FILE:${library}> DESTINATION ingot/lib RENAME $<TARGET_SONAME_FILE_NAME:${library}>)
 endforeach()
 install(FILES ${onednn_licenses}/LICENSE ${onednn_licenses}/THIRD-PARTY-PROGRAMS DESTINATION ingot/licenses/onednn)
-foreach(library farmhash gif highwayhash jpeg png re2 snappy utf8proc)
-  file(REAL_PATH /usr/share/doc/lib${library}-dev/copyright license)
+foreach(library libcli11 libfarmhash libfmt libgif libhighwayhash libjpeg libminizip libpng libprotozero libre2
+                libsnappy libutf8proc libxxhash nlohmann-json3)
+  file(REAL_PATH /usr/share/doc/${library}-dev/copyright license)
   install(FILES ${license} DESTINATION ingot/licenses/${library} RENAME copyright)
 endforeach()
 

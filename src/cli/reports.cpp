@@ -39,8 +39,9 @@ std::string engine_text(const Engine& engine) {
   std::string text = engine.summary() + "\n";
   std::size_t number = 0;
   for (const StepInfo& step : engine.steps()) {
-    text += format("\n{:>4}  {} -> {}\n      {} on the {}, for {}", number++, fmt::join(step.ops, " "), step.result,
-                   step.tactic, placement(step), step.source.empty() ? "the model" : step.source);
+    text += format("\n{:>4}  {} -> {}\n      {}{}, for {}", number++, fmt::join(step.ops, " "), step.result,
+                   step.tactic, engine.device().is_gpu() && !step.on_gpu ? " on the host" : "",
+                   step.source.empty() ? "the model" : step.source);
   }
   return text;
 }

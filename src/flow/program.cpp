@@ -31,7 +31,7 @@ class FlowProgram final : public Program {
       } else if (!is_made_anywhere(node) && !node.op.is<Reshape>() && !node.op.is<After>() && !node.op.is<Require>()) {
         steps.push_back({node.source,
                          {std::string(node.op.name())},
-                         "host",
+                         "interpreted",
                          node.types.empty() ? node.inputs.front().type() : node.types.front()});
       }
     });

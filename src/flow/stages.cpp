@@ -24,7 +24,9 @@ constexpr int64_t place_count = 3;
 struct NodeInfo {
   Place place = Place::device;
   bool follows_from_small = false;  ///< It can be computed on the host without fetching anything large.
-  bool steers = false;              ///< The host needs its value.
+  bool follows_from_shapes = false;
+  bool follows_heavy = false;  ///< It is a convolution or a product, or follows from one on its level.
+  bool steers = false;         ///< The host needs its value.
   int64_t level = 0;
   int64_t latest = std::numeric_limits<int64_t>::max();
   size_t group = 0;
@@ -95,6 +97,9 @@ class Arranger {
       const bool is_view = node->op.is<Reshape>() && is_outside(node->inputs[0]);
       NodeInfo& self = info_[node];
       if (node->op.is<Parameter>() || is_view || needs_interpreter(*node)) self.place = Place::interpreter;
+      self.follows_from_shapes = self.place != Place::interpreter && std::ranges::all_of(node->inputs, [&](Value x) {
+                                   return is_made_anywhere(*x.node) || info(x).follows_from_shapes;
+                                 });
       self.follows_from_small =
           self.place == Place::interpreter || (!is_heavy(*node) && std::ranges::all_of(node->inputs, [&](Value x) {
             return is_made_anywhere(*x.node) || (is_small(x.type()) && info(x).follows_from_small);
@@ -104,7 +109,9 @@ class Arranger {
 
   /// Sizes, counters and conditions that come from shapes would otherwise make the host wait for the GPU.
   void move_steering_to_host(bool is_region) {
-    for (const Value& output : graph_.outputs) info(output).steers = is_region && !is_float(output.dtype());
+    for (const Value& output : graph_.outputs) {
+      info(output).steers = is_region && (!is_float(output.dtype()) || info(output).follows_from_shapes);
+    }
     for (auto next = nodes_.rbegin(); next != nodes_.rend(); ++next) {
       const Node& node = **next;
       NodeInfo& self = info_[&node];
@@ -128,16 +135,21 @@ class Arranger {
           self.level = std::max(self.level, found->second);
       }
       while (static_cast<Place>(self.level % place_count) != self.place) ++self.level;
+      self.follows_heavy = is_heavy(*node) || std::ranges::any_of(node->inputs, [&](Value x) {
+                             return info(x).follows_heavy && info(x).level == self.level;
+                           });
       for (const Dim& symbol : node->op.defines()) known_from[symbol.text()] = self.level;
       levels_of_[self.place].insert(self.level);
     }
   }
 
-  /// Kernels move to the last level that exists before their users, where they can fuse with them.
+  /// Kernels move to the last level that exists before their users, where they can fuse with them. A network
+  /// stays whole, since what crosses between segments is neither fused nor narrowed.
   void schedule_late() {
     for (auto next = nodes_.rbegin(); next != nodes_.rend(); ++next) {
       NodeInfo& self = info_[*next];
-      if (self.place != Place::interpreter) self.level = *std::prev(levels_of_[self.place].upper_bound(self.latest));
+      if (self.place != Place::interpreter && !self.follows_heavy)
+        self.level = *std::prev(levels_of_[self.place].upper_bound(self.latest));
       for (const Value& input : (*next)->inputs) info(input).latest = std::min(info(input).latest, self.level);
     }
   }

@@ -65,3 +65,15 @@ def test_cpp_example(tmp_path):
 def test_list_of_supported_ops_is_current():
     generated = output_of(sys.executable, REPOSITORY / "scripts" / "list_ops.py")
     assert (REPOSITORY / "docs" / "supported-ops.md").read_text() == generated, "the page says how to generate it"
+
+
+def test_a_forked_worker_can_use_the_engine(dense_model):
+    program = f"""import os, signal, numpy as np, ingot
+engine = ingot.build('{dense_model}', device='cpu', threads=2)
+feed = {{'x': np.ones((50000, 48), 'f'), 'shift': np.ones((50000, 40), 'f')}}
+expected = engine.run(feed)['total']
+if os.fork() == 0:
+    signal.alarm(20)
+    os._exit(int(not np.array_equal(engine.run(feed)['total'], expected)))
+print(os.wait()[1], np.array_equal(engine.run(feed)['total'], expected))"""
+    assert output_of(sys.executable, "-c", program) == "0 True\n"

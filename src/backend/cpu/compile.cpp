@@ -169,6 +169,7 @@ std::unique_ptr<Executor> CpuProgram::executor() const { return std::make_unique
 }  // namespace
 
 std::unique_ptr<Program> compile(const Graph& graph, const CompileOptions& options) {
+  survive_forks();
   return std::make_unique<CpuProgram>(graph, options);
 }
 

@@ -1,10 +1,17 @@
 #include "backend/cpu/threads.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <cmath>
 #include <fstream>
 
 namespace ingot::cpu {
+
+void survive_forks() {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+}
 
 int usable_cores() {
   const int cores = omp_get_num_procs();

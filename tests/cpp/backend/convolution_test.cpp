@@ -35,7 +35,10 @@ void with_bias_and_relu(Case& t, const ConvolutionRow& row) {
   const Value y = row.transposed_output.empty()
                       ? convolution(t.b, x, weights, row.groups, row.window)
                       : transposed_convolution(t.b, x, weights, row.groups, row.window, row.transposed_output);
-  EXPECT_EQ(t.matches_reference(relu(t.b, biased(t, y))).step_count(), 1);
+  // A GPU computes the phases of a transposed convolution side by side, and interleaves them with the epilogue.
+  const bool interleaves = t.target.on_gpu && !row.transposed_output.empty() && row.groups == 1 &&
+                           element_count(row.window.strides) > 1 && element_count(row.window.dilations) == 1;
+  EXPECT_EQ(t.matches_reference(relu(t.b, biased(t, y))).step_count(), interleaves ? 2 : 1);
 }
 
 std::vector<ConvolutionRow> channel_counts() {
