@@ -2,6 +2,7 @@
 
 #include "passes/rules.hpp"
 #include "passes/trim_regions.hpp"
+#include "passes/unobserved_state.hpp"
 
 namespace ingot {
 
@@ -19,7 +20,7 @@ Graph simplify(const Graph& graph, const Progress& progress) {
     changed = false;
     result = trim_regions(rewrite(result, rules, changed), changed);
   }
-  return result;
+  return drop_unobserved_state(std::move(result));
 }
 
 }  // namespace ingot

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_set>
 
 #include "ops/regions.hpp"
 #include "passes/rewrite.hpp"
@@ -23,12 +22,6 @@ Values picked(const Values& values, const Places& places) {
   Values kept;
   for (const size_t place : places) kept.push_back(values[place]);
   return kept;
-}
-
-std::unordered_set<Value> values_read(const Graph& graph) {
-  std::unordered_set<Value> read(graph.outputs.begin(), graph.outputs.end());
-  for (const auto& node : graph.nodes()) read.insert(node->inputs.begin(), node->inputs.end());
-  return read;
 }
 
 /// The region with only these parameters and outputs. The outputs must not need a parameter that is left out.
@@ -176,6 +169,12 @@ class Trimmer {
 };
 
 }  // namespace
+
+std::unordered_set<Value> values_read(const Graph& graph) {
+  std::unordered_set<Value> read(graph.outputs.begin(), graph.outputs.end());
+  for (const auto& node : graph.nodes()) read.insert(node->inputs.begin(), node->inputs.end());
+  return read;
+}
 
 Graph trim_regions(const Graph& graph, bool& changed) { return Trimmer(graph, changed).run(); }
 

@@ -33,8 +33,7 @@ class TwoSignatures(tf.Module):
 
     @tf.function(input_signature=[tf.TensorSpec([3])])
     def count(self, x):
-        self.calls.assign_add(1)
-        return {"x": x + 1}
+        return {"x": x + tf.cast(self.calls.assign_add(1), tf.float32)}
 
 
 @pytest.fixture(scope="module")

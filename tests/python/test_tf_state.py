@@ -45,6 +45,26 @@ def test_a_written_variable_is_state(tmp_path, device):
     feed(engine, serve, [noise(rows, 3) for rows in (2, 5, 1, 3, 4)])
 
 
+def test_only_state_that_can_reach_an_output_is_kept(tmp_path, device):
+    turns, newer, older = tf.Variable(0), tf.Variable(1.0), tf.Variable(2.0)
+
+    def counting(x):
+        return tf.while_loop(lambda y: y < 9, lambda y: [(turns.assign_add(1), y + 2)[1]], [x])
+
+    def delaying(x):
+        result = older + 0
+        older.assign(newer)
+        newer.assign(x)
+        return result
+
+    for function, has_state in [(counting, False), (delaying, True)]:
+        folder = tmp_path / function.__name__
+        serve = save_function(folder, function, tf.TensorSpec([]), tracked=[turns, newer, older])
+        engine = ingot.build(folder, device=device)
+        assert engine.has_state == has_state
+        feed(engine, serve, np.float32([3, 4, 5, 6]))
+
+
 def test_reference_variables_are_state_too(tmp_path, device):
     v1.disable_control_flow_v2()
     try:
