@@ -161,6 +161,20 @@ def test_list_ops_that_tensor_arrays_do_not_use(tmp_path, device):
         assert_same(engine(x0=x, x1=lengths), serve(x, lengths))
 
 
+@pytest.mark.parametrize("count", [3, None])
+def test_mapping_over_ragged_rows(tmp_path, device, count):
+    def network(x):
+        spec = tf.RaggedTensorSpec([None], tf.float32, ragged_rank=0)
+        kept = tf.map_fn(lambda row: row[row > 0], x, fn_output_signature=spec)
+        twice = tf.map_fn(lambda row: tf.concat([row, -row], 0), kept, fn_output_signature=spec)
+        return twice.values, twice.row_splits, tf.map_fn(tf.reduce_sum, kept, fn_output_signature=tf.float32)
+
+    serve = save_function(tmp_path, network, tf.TensorSpec([count, 4]))
+    engine = ingot.build(tmp_path, device=device)
+    for x in [noise(3, 4), noise(count or 5, 4) - 1]:
+        assert_same(engine(x0=x), serve(x))
+
+
 def test_a_list_index_out_of_range(save, device):
     def network(x, i):
         return tf.TensorArray(tf.float32, 2, element_shape=[3]).write(i, x).stack()

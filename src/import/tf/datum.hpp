@@ -30,6 +30,9 @@ using OpenShape = std::optional<OpenSizes>;
 /// A TensorList or TensorArray. Its items are in `stored`, or in `stacked`, or else in `items`. See list.hpp.
 struct List {
   DType dtype = DType::f32;
+  /// The items are the rows of a ragged tensor, which TensorFlow wraps in variants. The graph then says nothing of
+  /// their type, and the list also stands for a vector of those variants.
+  bool holds_rows = false;
   OpenShape declared = {};         ///< What the graph says of the items' shape.
   OpenShape seen = {};             ///< What all the items so far have in common. Nothing before the first.
   std::optional<Dim> length = {};  ///< Always known, unless the list is stored.

@@ -133,6 +133,7 @@ List resized(Builder& b, List list, Value length) {
 }
 
 List with_item(Builder& b, List list, Value index, Value item, bool grows) {
+  if (list.holds_rows && !list.seen) list.dtype = item.dtype();
   item = as_declared(b, list, item);
   const std::optional<Dim> place = known_number(index);
   std::optional<Dim> length = list.length;

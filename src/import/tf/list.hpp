@@ -6,6 +6,11 @@
 
 namespace ingot::tf {
 
+inline bool is_ragged_rows(const Datum& datum) {
+  const auto* list = std::get_if<List>(&datum);
+  return list && list->holds_rows;
+}
+
 /// What holds for the items of both.
 OpenShape common_shape(const OpenShape& a, const OpenShape& b);
 
@@ -25,6 +30,11 @@ List resized(Builder& b, List list, Value length);
 List with_item(Builder& b, List list, Value index, Value item, bool grows);
 /// Item indices[i] becomes slice i of `x`.
 List with_items(Builder& b, List list, Value indices, Value x, bool grows);
+
+/// `list`, with the rows of `x` cut into items of these lengths.
+List with_pieces(Builder& b, List list, Value x, Value lengths);
+/// int64: the leading size of each item.
+Value piece_lengths(Builder& b, const List& list);
 
 /// What an unset item reads as. Null unless the items' shape is settled.
 Value unset_item(Builder& b, const List& list);

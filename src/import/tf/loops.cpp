@@ -183,6 +183,7 @@ class LoopTranslator {
   static bool widen_list(Slot& slot, const List& after) {
     const Slot old = slot;
     List& form = std::get<List>(slot.form);
+    form.dtype = after.dtype;
     form.seen = common_shape(form.seen, after.seen);
     if (form.declared != after.declared) form.declared.reset();
     if (form.length != after.length) form.length.reset();

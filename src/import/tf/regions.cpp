@@ -112,6 +112,7 @@ class BranchBuilder {
     if (std::holds_alternative<List>(a) && std::holds_alternative<List>(b)) {
       List list = scope_.outer_facts(std::get<List>(a));
       const List other = scope_.outer_facts(std::get<List>(b));
+      if (!list.seen) list.dtype = other.dtype;
       list.seen = common_shape(list.seen, other.seen);
       if (list.declared != other.declared) list.declared.reset();
       if (list.length != other.length) list.length.reset();

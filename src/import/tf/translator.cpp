@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/common/import.hpp"
+#include "import/tf/list.hpp"
 #include "import/tf/ops/complex.hpp"
 #include "import/tf/outside_world.hpp"
 #include "import/tf/regions.hpp"
@@ -90,6 +91,9 @@ size_t Translator::first_output(const NodeDef& node, std::string_view output) {
 
 Outcome Translator::translate(TfNode& n) {
   const std::string_view op = n.definition().op;
+  if (op == "Shape" && is_ragged_rows(n.datum(0))) {
+    return {{b.reshape(b.cast(length_of(b, std::get<List>(n.datum(0))), n.dtype("out_type", DType::i32)), {1})}};
+  }
   if (const TfOp* row = find_tensor_op(op)) {
     if (const auto failed = failures.join(n.data())) return {.blocked = failed};
     if (involves_complex(n)) return translate_complex(*this, n, *row);

@@ -4,8 +4,6 @@
 #include "import/tf/list.hpp"
 #include "import/tf/ops/run_time_sizes.hpp"
 #include "import/tf/translator.hpp"
-#include "ops/control_flow.hpp"
-#include "ops/lists.hpp"
 #include "ops/ordering.hpp"
 
 namespace ingot::tf {
@@ -42,6 +40,7 @@ List list_input(const TfNode& n, size_t i, const OpenShape& expected = {}) {
   const auto* given = std::get_if<List>(&n.datum(i));
   if (!given) refuse("a list that is not made by a TensorList or TensorArray op");
   List list = *given;
+  if (list.holds_rows) return list;
   if (!list.declared) list.declared = expected;
   if (!expected || expected->size() != list.declared->size()) return list;
   for (size_t axis = 0; axis < expected->size(); ++axis) {
@@ -54,38 +53,16 @@ List list_input(const TfNode& n, size_t i, const OpenShape& expected = {}) {
 List shaped_list(Builder& b, const TfNode& n, size_t i) { return list_input(n, 0, shape_input(b, n.input(i))); }
 
 List blank_list(Builder& b, TfNode& n, size_t shape_index, const Dim& length) {
+  constexpr int64_t variant_type = 21;
+  if (n.attribute("element_dtype").types == Ints{variant_type}) return {.holds_rows = true, .length = length};
   return {.dtype = n.dtype("element_dtype"), .declared = shape_input(b, n.input(shape_index)), .length = length};
 }
 
 Value gather_items(Builder& b, const List& list, Value indices) {
+  if (list.holds_rows) refuse("gathering the rows of a ragged tensor from a list");
   const Value stack = stack_of(b, list);
   if (!counts_from_zero(indices)) return b.gather(stack, indices, 0);
   return b.narrow(stack, 0, 0, indices.shape().front());
-}
-
-/// `list`, with the rows of `x` cut into items of these lengths.
-List with_pieces(Builder& b, List list, Value x, Value lengths) {
-  require(x.rank() > 0 && lengths.rank() == 1, "{} cannot be split by the lengths {}", x.type(), lengths.type());
-  const Value count = b.size_value(lengths.shape().front(), DType::i32);
-  list = resized(b, list, count);
-  if (const auto sizes = contents_of(lengths)) {
-    int64_t place = 0;
-    for (const Value piece : b.split(x, 0, *sizes))
-      list = with_item(b, list, b.size_value(place++, DType::i32), piece, false);
-    return list;
-  }
-  b.checks.equal(b.count_of(b.reduce(Fn::add, lengths, {0}, false)), x.shape().front(),
-                 "parts that add up to {} do not fill an axis of size {}");
-  const Value starts = cumulative(b, Combine::add, lengths, 0, {.exclusive = true});
-  const auto store = [&](const Values& state) -> Values {
-    const auto entry = [&](Value entries) { return b.count_of(b.gather(entries, state[0], 0)); };
-    return {b.add(state[0], 1), b.emit(SetItem{}, {state[1], state[0], b.narrow(x, 0, entry(starts), entry(lengths))})};
-  };
-  const auto remains = [&](const Values& state) { return b.less(state[0], count); };
-  OpenSizes sizes(x.shape().begin(), x.shape().end());
-  sizes.front().reset();
-  list.seen = sizes;
-  return stored_in(list, while_loop(b, {b.scalar(0, DType::i32), stored(b, list)}, remains, store).back());
 }
 
 Data empty(Builder& b, TfNode& n) {
@@ -93,7 +70,9 @@ Data empty(Builder& b, TfNode& n) {
   return {blank_list(b, n, 0, 0)};
 }
 
-Data from_tensor(Builder& /*b*/, TfNode& n) { return {list_of_slices(n.input(0))}; }
+Data from_tensor(Builder& /*b*/, TfNode& n) {
+  return {is_ragged_rows(n.datum(0)) ? n.datum(0) : list_of_slices(n.input(0))};
+}
 
 Data set_item(Builder& b, TfNode& n) {
   return {with_item(b, list_input(n, 0), n.input(1), n.input(2), n.flag("resize_if_index_out_of_bounds"))};
@@ -111,6 +90,8 @@ Data pop_back(Builder& b, TfNode& n) {
 }
 
 Data stack(Builder& b, TfNode& n) {
+  n.waive({"num_elements"});
+  if (is_ragged_rows(n.datum(0))) return {n.datum(0)};
   const Value x = stack_of(b, shaped_list(b, n, 1));
   Shape shape = x.shape();
   if (const int64_t count = n.integer("num_elements", -1); count >= 0) {
@@ -132,6 +113,30 @@ Data element_shape(Builder& b, TfNode& n) {
   Shape sizes;
   for (const auto& size : *shape) sizes.push_back(size.value_or(-1));
   return {b.symbolic(dtype, {std::ssize(sizes)}, sizes)};
+}
+
+constexpr std::string_view nested_rows = "ragged tensors as the items of a list or of tf.map_fn, except for dense rows";
+
+/// A row stands for its own variant.
+Data to_variant(Builder& b, TfNode& n) {
+  n.waive({"RAGGED_RANK", "Tsplits", "Tvalues"});
+  const Values parts = n.inputs();
+  if (parts.size() != (n.flag("batched_input") ? 2 : 1)) refuse(nested_rows);
+  if (parts.size() == 1) return {parts.front()};
+  const Value lengths = b.sub(b.slice(parts[0], {{.start = 1}}), b.slice(parts[0], {{.stop = -1}}));
+  return {with_pieces(b, {.dtype = parts[1].dtype(), .holds_rows = true, .length = 0}, parts[1], lengths)};
+}
+
+Data from_variant(Builder& b, TfNode& n) {
+  const bool is_batch = is_ragged_rows(n.datum(0));
+  const DType splits_type = n.dtype("Tsplits", DType::i64);
+  const DType dtype = n.dtype("Tvalues");
+  if (n.integer("input_ragged_rank") > 0 || n.integer("output_ragged_rank") != (is_batch ? 1 : 0)) refuse(nested_rows);
+  const Value values = is_batch ? concat_of(b, list_input(n, 0)) : n.input(0);
+  require(values.dtype() == dtype, "its rows hold {}, not {}", values.dtype(), dtype);
+  if (!is_batch) return {values};
+  const Value ends = cumulative(b, Combine::add, piece_lengths(b, list_input(n, 0)), 0);
+  return {b.cast(b.pad(ends, {1}, {0}, 0), splits_type), values};
 }
 
 /// The handle only says whether the array grows.
@@ -169,6 +174,8 @@ Data split(Builder& b, TfNode& n) { return {with_pieces(b, blank_list(b, n, 1, 0
 
 constexpr FlowOp rows[] = {
     op<empty>("EmptyTensorList"),
+    op<from_variant>("RaggedTensorFromVariant", "output_nested_splits:output_ragged_rank output_dense_values"),
+    op<to_variant>("RaggedTensorToVariant"),
     op<close>("TensorArrayCloseV3"),
     op<array_concat>("TensorArrayConcatV3", "value lengths"),
     op<array_gather>("TensorArrayGatherV3"),
