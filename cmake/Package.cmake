@@ -11,7 +11,7 @@ install(TARGETS ingot EXPORT Ingot LIBRARY DESTINATION ingot/lib INCLUDES DESTIN
 install(DIRECTORY include DESTINATION ingot)
 
 # A wheel cannot hold links, so each library is one file under the name that the loader asks for.
-foreach(library onednn fmt::fmt re2 jpeg png16 snappy)
+foreach(library ingot_openmp onednn fmt::fmt re2 jpeg png16 snappy)
   install(PROGRAMS $<TARGET_FILE:${library}> DESTINATION ingot/lib RENAME $<TARGET_SONAME_FILE_NAME:${library}>)
 endforeach()
 install(FILES ${onednn_licenses}/LICENSE ${onednn_licenses}/THIRD-PARTY-PROGRAMS DESTINATION ingot/licenses/onednn)

@@ -1,13 +1,14 @@
 """The package as a whole: beside other frameworks, from C++, and as the docs describe it."""
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from processes import PACKAGE
+from processes import COMMAND, PACKAGE
 from small_models import DIGITS, REPOSITORY
 
 
@@ -77,3 +78,13 @@ if os.fork() == 0:
     os._exit(int(not np.array_equal(engine.run(feed)['total'], expected)))
 print(os.wait()[1], np.array_equal(engine.run(feed)['total'], expected))"""
     assert output_of(sys.executable, "-c", program) == "0 True\n"
+
+
+@pytest.mark.parametrize(("setting", "spins"), [({}, "1000"), ({"GOMP_SPINCOUNT": "77"}, "77")])
+def test_threads_spin_briefly_unless_told_otherwise(setting, spins):
+    environment = {**os.environ, "OMP_DISPLAY_ENV": "verbose", **setting}
+    program = "import ingot, os; os.system('printenv GOMP_SPINCOUNT')"
+    for command in [sys.executable, "-c", program], [COMMAND, "--help"]:
+        done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
+        assert f"GOMP_SPINCOUNT = '{spins}'" in done.stderr
+        assert "1000" not in done.stdout.split()

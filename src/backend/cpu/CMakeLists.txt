@@ -1,3 +1,8 @@
+# It must follow libgomp on the link line: see its source.
+add_library(ingot_openmp SHARED ${PROJECT_SOURCE_DIR}/src/openmp/short_spins.cpp)
+target_include_directories(ingot_openmp PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_property(TARGET OpenMP::OpenMP_CXX APPEND PROPERTY INTERFACE_LINK_LIBRARIES ingot_openmp)
+
 ingot_layer(backend/cpu USES ingot_backend_common onednn OpenMP::OpenMP_CXX)
 
 # Neither flag changes a result. Without them, square roots, roundings and comparisons stay scalar.

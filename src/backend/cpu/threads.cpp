@@ -6,7 +6,15 @@
 #include <cmath>
 #include <fstream>
 
+extern "C" void ingot_openmp_has_started();
+
 namespace ingot::cpu {
+namespace {
+
+/// See openmp/short_spins.cpp.
+[[gnu::constructor]] void on_load() { ingot_openmp_has_started(); }
+
+}  // namespace
 
 void survive_forks() {
   [[maybe_unused]] static const int registered =
