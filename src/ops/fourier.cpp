@@ -8,8 +8,6 @@ namespace {
 
 /// Up to here, one large product beats two small ones with a pass between them.
 constexpr int64_t longest_direct = 512;
-/// One factor of the length to which Bluestein's algorithm pads.
-constexpr int64_t padded_factor = 128;
 
 /// exp(-2 pi i * steps / period). The integer remainder keeps the angle exact.
 Complex roots(const Expr& steps, const Dim& period, DType dtype) {
@@ -64,10 +62,12 @@ Complex factored(const Complex& x, const Dim& rows, const Dim& columns) {
 /// Bluestein's algorithm makes any length a convolution, which may be padded to a length that factors.
 Complex by_convolution(const Complex& x, const Dim& length) {
   Builder& b = x.real.builder();
-  const Dim columns = ceil_div(2 * length, padded_factor);
-  const Dim padded = columns * padded_factor;
+  // Sizes have no square root, but this keeps both factors near it for lengths up to a million.
+  const Dim rows = min(length / 256 + 16, 1024);
+  const Dim columns = ceil_div(2 * length, rows);
+  const Dim padded = rows * columns;
   const auto chirp = [&](const Expr& k) { return roots(k * k, 2 * length, x.real.dtype()); };
-  const auto transform = [&](const Complex& z) { return factored(z, padded_factor, columns); };
+  const auto transform = [&](const Complex& z) { return factored(z, rows, columns); };
   const Complex weights = chirp(counting(b, DType::i64, length));
   const Expr place = counting(b, DType::i64, padded);
   const Complex kernel = conjugate(chirp(min(place, size_expr(b, padded, DType::i64) - place)));

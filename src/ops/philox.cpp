@@ -18,16 +18,27 @@ Expr joined(const Expr& low, const Expr& high) { return low | high << 32; }
 
 /// The blocks that lie `offsets` past the counter.
 Block blocks_at(const Philox& source, const Expr& offsets) {
+  Builder& b = offsets.builder();
   const Expr low = source.counter_low + offsets;
   const Expr high = source.counter_high + (low < offsets).to(DType::u64);
-  Block words = {low_half(low), low >> 32, low_half(high), high >> 32};
-  for (int round = 0; round < 10; ++round) {
-    const Expr first = words[0] * 0xD2511F53;
-    const Expr second = words[2] * 0xCD9E8D57;
-    words = {(second >> 32) ^ words[1] ^ low_half(source.key + 1. * round * 0x9E3779B9), low_half(second),
-             (first >> 32) ^ words[3] ^ low_half((source.key >> 32) + 1. * round * 0xBB67AE85), low_half(first)};
+  // Two lanes along a new first axis hold words 0 and 1, and 2 and 3, each with the earlier word in its high half.
+  // A round is then one expression, and so one kernel.
+  const auto swapped = [](const Expr& x) { return x << 32 | x >> 32; };
+  Shape per_lane(offsets.shape().size() + 1, 1);
+  per_lane.front() = 2;
+  const auto numbers = [&](uint64_t first, uint64_t second) {
+    return Expr(b, b.constant(Tensor::of<uint64_t>({2}, {first, second}))).reshaped(per_lane);
+  };
+  constexpr int64_t rounds = 10;
+  const Expr bumps = counting(b, DType::u64, rounds, per_lane.size()) * numbers(0x9E3779B9, 0xBB67AE85);
+  const Expr keys = ((source.key >> numbers(0, 32)) + bumps) << 32;
+  Expr state(b, b.stack({swapped(low), swapped(high)}, 0));
+  for (int64_t round = 0; round < rounds; ++round) {
+    const Expr products = (Expr(b, b.reverse(state, {0})) >> 32) * numbers(0xCD9E8D57, 0xD2511F53);
+    state = products ^ (state << 32) ^ keys.part(0, round).reshaped(per_lane);
   }
-  return words;
+  const auto lane = [&](int64_t i) { return state.part(0, i).reshaped(offsets.shape()); };
+  return {lane(0) >> 32, low_half(lane(0)), lane(1) >> 32, low_half(lane(1))};
 }
 
 int64_t samples_per_block(DType dtype) { return size_of(dtype) == 8 ? 2 : 4; }
@@ -60,17 +71,10 @@ std::vector<Expr> normals(const Block& words, DType dtype) {
   return samples;
 }
 
-/// The samples of each block along a new last axis. One kernel makes them all, at the price of repeating the block.
+/// The samples of each block along a new last axis.
 Expr samples_at(const Philox& source, const Expr& offsets, Sampler sampler, DType dtype) {
-  Builder& b = offsets.builder();
-  Shape shape = offsets.shape();
-  shape.emplace_back(samples_per_block(dtype));
-  const std::vector<Expr> choices =
-      sampler(blocks_at(source, {b, b.broadcast_to(b.unsqueeze(offsets, {-1}), shape)}), dtype);
-  const Expr lane = counting(b, DType::i32, shape.back());
-  Expr samples = choices.front();
-  for (int i = 1; i < std::ssize(choices); ++i) samples = where(lane == i, choices[i], samples);
-  return samples;
+  const std::vector<Expr> samples = sampler(blocks_at(source, offsets), dtype);
+  return {offsets.builder(), offsets.builder().stack({samples.begin(), samples.end()}, -1)};
 }
 
 Expr block_numbers(const Philox& source, DType dtype, const Shape& shape, size_t later_axes = 0) {
