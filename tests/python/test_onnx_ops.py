@@ -16,10 +16,10 @@ def test_functions_of_one_operand(device, tmp_path):
     graph = Graph(22)
     x, above_zero, fraction = (graph.input(name, ["n", 7]) for name in ("x", "above_zero", "fraction"))
     anywhere = """Abs Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish Identity LeakyRelu Mish Neg Relu
-        Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Tanh ThresholdedRelu"""
+        Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Tanh Asinh Atan ThresholdedRelu"""
     outputs = [graph.node(op_type, [x]) for op_type in anywhere.split()]
     outputs += [graph.node(op_type, [above_zero]) for op_type in ("Log", "Reciprocal", "Sqrt")]
-    outputs += [graph.node(op_type, [fraction]) for op_type in ("Atanh", "Tan")]
+    outputs += [graph.node(op_type, [fraction]) for op_type in ("Acos", "Asin", "Atanh", "Tan")]
     feed = {"x": 3 * normal(5, 7), "above_zero": positive(5, 7), "fraction": np.tanh(normal(5, 7) / 2)}
     assert_matches_onnxruntime(graph.model(*outputs), [feed], tmp_path, device)
 
@@ -45,6 +45,10 @@ ELEMENTWISE = [
     OpCase("Clip", X, opset=7, min=-0.5),
     OpCase("Clip", X, None, np.float32(0.5), opset=11),
     OpCase("Clip", WHOLE, Fed(np.array(4, np.int32)), np.int32(2)),
+    OpCase("Acosh", np.abs(X) + 1),
+    *[OpCase(f"Bitwise{name}", WHOLE, np.int32(-6), opset=18) for name in ("And", "Or", "Xor")],
+    OpCase("BitwiseNot", WHOLE, opset=18),
+    *[OpCase("BitShift", WHOLE.astype(np.uint8), np.uint8(3), direction=way) for way in ("LEFT", "RIGHT")],
     OpCase("IsNaN", SPECIAL),
     OpCase("IsInf", SPECIAL, detect_negative=0),
     OpCase("Cast", X * 10, to=TensorProto.INT8),

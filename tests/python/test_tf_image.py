@@ -1,5 +1,6 @@
 """tf.image, the windows of tf.nn, and simulated quantization."""
 
+import numpy as np
 import pytest
 
 from tf_harness import compare, noise, tf
@@ -75,6 +76,16 @@ def windows(x):
     ]
 
 
+def fused_steps(x):
+    rest = {"paddings": [[0, 0], [1, 2], [2, 0], [0, 0]], "filter": noise(3, 2, 3, 4), "strides": [1, 2, 1, 1]}
+    statistics = {name: noise(3, seed=seed) ** 2 for seed, name in enumerate(["scale", "offset", "mean", "variance"])}
+    return [
+        raw.FusedPadConv2D(input=x[:1], mode="REFLECT", padding="SAME", **rest),
+        raw.FusedResizeAndPadConv2D(input=x[:1], size=[9, 11], mode="SYMMETRIC", padding="VALID", **rest),
+        [raw.FusedBatchNormV3(x=x, **statistics, exponential_avg_factor=factor)[:3] for factor in (1.0, 0.1)],
+    ]
+
+
 def quantization(x):
     fake, low, high = tf.quantization, [-1.0, 0.1, -3.0], [0.7, 2.0, -0.2]
     return [
@@ -85,6 +96,14 @@ def quantization(x):
         fake.quantize_and_dequantize_v2(x, -1, 2, range_given=True, num_bits=4, round_mode="HALF_UP"),
         raw.QuantizeAndDequantizeV2(input=x, input_min=low, input_max=high, narrow_range=True, axis=3),
         raw.QuantizeAndDequantizeV3(input=x, input_min=0.0, input_max=1.5, num_bits=3, signed_input=False),
+        [
+            raw.Dequantize(
+                input=tf.constant(np.array([1, 7, 120], dtype.as_numpy_dtype)), min_range=-1.3, max_range=2.0, mode=mode
+            )
+            + x
+            for dtype in (tf.qint8, tf.quint8)
+            for mode in ("MIN_COMBINED", "MIN_FIRST", "SCALED")
+        ],
     ]
 
 
@@ -92,6 +111,8 @@ IMAGES = {"fixed": [(noise(2, 6, 7, 3),)], "unknown": [(noise(2, 6, 7, 3),), (no
 
 
 @pytest.mark.parametrize("sizes", IMAGES)
-@pytest.mark.parametrize("family", [colours, filtered_resizes, crops, warps, geometry, windows, quantization])
+@pytest.mark.parametrize(
+    "family", [colours, filtered_resizes, crops, warps, geometry, windows, fused_steps, quantization]
+)
 def test_ops_match_tensorflow(tmp_path, device, family, sizes):
     compare(tmp_path, device, family, *IMAGES[sizes])

@@ -17,7 +17,11 @@ def solvers(x):
     # Reversing the rows makes pivoting necessary.
     a = tf.reverse(definite(x), [-2])
     return [
-        [linalg.cholesky(definite(x)), linalg.band_part(linalg.cholesky(-definite(x)), -1, 0), linalg.logdet(definite(x))],
+        [
+            linalg.cholesky(definite(x)),
+            linalg.band_part(linalg.cholesky(-definite(x)), -1, 0),
+            linalg.logdet(definite(x)),
+        ],
         [linalg.inv(a), linalg.inv(a, adjoint=True), linalg.solve(a, x), linalg.lu(a)],
         [linalg.det(a), linalg.det(a * 0), linalg.slogdet(a), linalg.lstsq(x, x[..., :2], 0.5)],
         [
@@ -52,7 +56,10 @@ def diagonals(x):
         [parts, linalg.trace(x), linalg.tensor_diag(x[:, 0]), linalg.tensor_diag_part(definite(x[:, 0]))],
         [linalg.diag(part, padding_value=7, **band) for part, band in zip(parts, bands, strict=True)],
         [linalg.set_diag(x, -part, **band) for part, band in zip(parts[:settable], bands, strict=False)],
-        [linalg.diag(x[..., 0, :2], k=1, num_rows=2, num_cols=5), tf.raw_ops.MatrixDiag(diagonal=x)],
+        [
+            linalg.diag(tf.ensure_shape(x[:, 0, :2], [None, 2]), k=1, num_rows=2, num_cols=5),
+            tf.raw_ops.MatrixDiag(diagonal=x),
+        ],
         linalg.cross(x[..., :3], x[..., -3:] ** 2),
     ]
 

@@ -39,6 +39,7 @@ def losses(x):
         raw.SparseSoftmaxCrossEntropyWithLogits(features=x, labels=tf.argmin(x, 1)),
         [tf.nn.sigmoid_cross_entropy_with_logits(tf.sigmoid(-x), x), tf.nn.l2_loss(x), tf.reduce_logsumexp(x, 1)],
         raw.ApproximateEqual(x=x, y=tf.round(x), tolerance=0.2),
+        [tf.histogram_fixed_width(x, [-1.0, 1.5], 7), tf.math.accumulate_n([x, x * x])],
     ]
 
 
@@ -164,6 +165,12 @@ def test_stateful_random_numbers_are_fresh_and_well_spread(tmp_path, device):
     for name, expected in moments.items():
         np.testing.assert_allclose([first[name].mean(), first[name].std()], expected, atol=0.04, err_msg=name)
     np.testing.assert_array_equal(np.sort(first["y5"]), x)
+
+
+def test_a_generator_goes_on_from_call_to_call(tmp_path, device):
+    generator = tf.random.Generator.from_seed(5, "philox")
+    calls = [(noise(3),), (noise(3),), (noise(9),)]
+    compare(tmp_path, device, lambda x: x + generator.normal(tf.shape(x)), *calls, tracked=[generator])
 
 
 @pytest.mark.parametrize(

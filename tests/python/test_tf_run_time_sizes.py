@@ -34,6 +34,7 @@ def reorderings(x, k):
         tf.raw_ops.TensorStridedSliceUpdate(input=x, begin=[k, 1], end=[4, 6], strides=[1, 2], value=x[k:, :3]),
         [tf.math.invert_permutation((tf.range(5) + k) % 5), tf.unravel_index([7, k], [4, k + 3])],
         tf.gather_nd(x, tf.zeros([k, 0], tf.int32)),
+        [tf.raw_ops.InplaceUpdate(x=x + x, i=[k], v=x[:1]), tf.raw_ops.Empty(shape=[k, 2], dtype=x.dtype, init=True)],
     ]
 
 

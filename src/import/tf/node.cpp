@@ -99,6 +99,13 @@ std::string_view TfNode::tensor(std::string_view key) { return single(key, attri
 
 std::string_view TfNode::function(std::string_view key) { return single(key, attribute(key).functions); }
 
+Values TfNode::translate_as(std::string_view op, Data inputs) {
+  TfNode other(*translator_, *definition_, std::move(inputs));
+  Values results = find_tensor_op(op)->translate(translator_->b, other);
+  read_.merge(other.read_);
+  return results;
+}
+
 void TfNode::require_attributes_read() const {
   for (const auto& [key, value] : definition_->encoded_attributes) {
     if (!read_.contains(key) && !is_implied(key)) refuse(format("the attribute '{}' of this op", key));

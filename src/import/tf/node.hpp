@@ -44,6 +44,9 @@ class TfNode {
   std::string_view tensor(std::string_view key);
   std::string_view function(std::string_view key);
 
+  /// Runs the row of the tensor op `op` on other inputs, with this node's attributes.
+  Values translate_as(std::string_view op, Data inputs);
+
   /// For attributes that cannot change the result.
   void waive(const Names& keys) { read_.insert(keys.begin(), keys.end()); }
   void require_attributes_read() const;

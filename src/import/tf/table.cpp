@@ -42,6 +42,7 @@ const Rows<TfOp>& tensor_rows() {
       patch_ops(),
       ragged_ops(),
       random_ops(),
+      recurrent_ops(),
       reduction_ops(),
       scatter_ops(),
       segment_ops(),

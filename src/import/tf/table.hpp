@@ -65,6 +65,7 @@ std::span<const TfOp> filtered_resize_ops();
 std::span<const TfOp> linalg_ops();
 std::span<const TfOp> patch_ops();
 std::span<const TfOp> random_ops();
+std::span<const TfOp> recurrent_ops();
 std::span<const TfOp> special_math_ops();
 std::span<const TfOp> warp_ops();
 std::span<const FlowOp> complex_ops();

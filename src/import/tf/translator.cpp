@@ -96,7 +96,7 @@ Outcome Translator::translate(TfNode& n) {
   }
   if (const TfOp* row = find_tensor_op(op)) {
     if (const auto failed = failures.join(n.data())) return {.blocked = failed};
-    if (involves_complex(n)) return translate_complex(*this, n, *row);
+    if (involves_complex(n)) return translate_complex(*this, n);
     const Values values = row->translate(b, n);
     return {.outputs = {values.begin(), values.end()}};
   }

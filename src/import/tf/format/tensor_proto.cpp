@@ -69,6 +69,8 @@ DType to_dtype(int64_t type) {
     case 7: return DType::string;
     case 9: return DType::i64;
     case 10: return DType::boolean;
+    case 11: return DType::i8;  // This and the next are quantized.
+    case 12: return DType::u8;
     case 14: return DType::bf16;
     case 17: return DType::u16;
     case 19: return DType::f16;

@@ -179,16 +179,12 @@ constexpr std::string_view linear_ops[] = {"Add",
                                            "ZerosLike"};
 constexpr std::string_view shape_readers[] = {"Rank", "Shape", "ShapeN", "Size"};
 
-Values run_on_part(Translator& t, TfNode& n, const TfOp& row, Value ComplexParts::* part) {
+Values run_on_part(TfNode& n, std::string_view op, Value ComplexParts::* part) {
   Data data = n.data();
   for (Datum& datum : data) {
     if (is_complex(datum)) datum = Value(std::get<ComplexParts>(datum).*part);
   }
-  TfNode real_node(t, n.definition(), std::move(data));
-  Values results = row.translate(t.b, real_node);
-  real_node.require_attributes_read();
-  for (const auto& [key, value] : n.definition().encoded_attributes) n.waive({key});
-  return results;
+  return n.translate_as(op, std::move(data));
 }
 
 constexpr FlowOp rows[] = {
@@ -209,15 +205,15 @@ Outcome outcome_of(const Complex& z) { return {{ComplexParts{z.real, z.imag}}}; 
 
 bool involves_complex(const TfNode& n) { return std::ranges::any_of(n.data(), is_complex) || complex_target(n); }
 
-Outcome translate_complex(Translator& t, TfNode& n, const TfOp& real_row) {
-  const auto* form = std::ranges::find(complex_forms, real_row.name, &FlowOp::name);
+Outcome translate_complex(Translator& t, TfNode& n) {
+  const std::string_view op = n.definition().op;
+  const auto* form = std::ranges::find(complex_forms, op, &FlowOp::name);
   if (form != std::end(complex_forms)) return form->translate(t, n);
-  const bool is_linear = std::ranges::count(linear_ops, real_row.name) > 0;
-  if (!is_linear && std::ranges::count(shape_readers, real_row.name) == 0)
-    return t.unsupported(n, "on complex numbers");
-  const Values real = run_on_part(t, n, real_row, &ComplexParts::real);
+  const bool is_linear = std::ranges::count(linear_ops, op) > 0;
+  if (!is_linear && std::ranges::count(shape_readers, op) == 0) return t.unsupported(n, "on complex numbers");
+  const Values real = run_on_part(n, op, &ComplexParts::real);
   if (!is_linear) return {{real.begin(), real.end()}};
-  const Values imag = run_on_part(t, n, real_row, &ComplexParts::imag);
+  const Values imag = run_on_part(n, op, &ComplexParts::imag);
   Outcome outcome;
   for (size_t i = 0; i < real.size(); ++i) {
     // Sizes that the data decides may have been read twice, under two names.

@@ -20,6 +20,6 @@ Outcome on_values(Translator& t, TfNode& n) {
 
 /// Whether a node that has a real row takes or makes complex numbers. Then `translate_complex` stands in for the row.
 bool involves_complex(const TfNode& n);
-Outcome translate_complex(Translator& t, TfNode& n, const TfOp& real_row);
+Outcome translate_complex(Translator& t, TfNode& n);
 
 }  // namespace ingot::tf

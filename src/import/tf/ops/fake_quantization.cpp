@@ -4,6 +4,7 @@
 
 #include "import/tf/ops/operands.hpp"
 #include "ops/activations.hpp"
+#include "ops/reduction.hpp"
 
 namespace ingot::tf {
 namespace {
@@ -69,10 +70,32 @@ Values quantize_and_dequantize(Builder& b, TfNode& n) {
   return {(rounds_up ? floor(x + 0.5) : rint(x)) * step};
 }
 
+/// Quantized types are read as the integers that they hold.
+Values dequantize(Builder& b, TfNode& n) {
+  const DType dtype = n.input(0).dtype();
+  require(is_integer(dtype), "{} is not a quantized type", dtype);
+  const double first = identity_of(Fn::max, dtype).to_vector<double>().front();
+  const double last = identity_of(Fn::min, dtype).to_vector<double>().front();
+  const Expr levels = operand(b, n, 0).to(DType::f32);
+  const Expr low = range_end(b, n, Fn::min, /*is_given=*/true);
+  const Expr high = range_end(b, n, Fn::max, /*is_given=*/true);
+  const bool is_narrow = n.flag("narrow_range");
+  const std::string_view mode = n.choice("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"}, "MIN_COMBINED");
+  const Expr step = (high - low) / (last - first);
+  const Expr nudged = sign(low) * floor(abs(low / step) + 0.5) * step;
+  const Expr scale = first == 0 ? high / last : max(low / (is_narrow ? first + 1 : first), high / last);
+  const Expr start = mode == "MIN_FIRST" ? where(step == 0, low, nudged) : low;
+  return {(mode == "SCALED" ? levels * scale : (levels - first) * step + start).to(n.dtype("dtype", DType::f32))};
+}
+
 constexpr TfOp rows[] = {
-    {"FakeQuantWithMinMaxArgs", with_attributes},         {"FakeQuantWithMinMaxVars", with_inputs},
-    {"FakeQuantWithMinMaxVarsPerChannel", with_inputs},   {"QuantizeAndDequantizeV2", quantize_and_dequantize},
-    {"QuantizeAndDequantizeV3", quantize_and_dequantize}, {"QuantizeAndDequantizeV4", quantize_and_dequantize},
+    {"Dequantize", dequantize},
+    {"FakeQuantWithMinMaxArgs", with_attributes},
+    {"FakeQuantWithMinMaxVars", with_inputs},
+    {"FakeQuantWithMinMaxVarsPerChannel", with_inputs},
+    {"QuantizeAndDequantizeV2", quantize_and_dequantize},
+    {"QuantizeAndDequantizeV3", quantize_and_dequantize},
+    {"QuantizeAndDequantizeV4", quantize_and_dequantize},
 };
 
 }  // namespace

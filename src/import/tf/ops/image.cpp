@@ -45,14 +45,29 @@ Value bicubic(Builder& b, Value x, int64_t axis, Value places, Grid grid) {
 }
 
 template <auto sample>
-Values resize(Builder& b, TfNode& n) {
-  const Grid grid{n.flag("align_corners"), n.flag("half_pixel_centers")};
+Value resized(Builder& b, const TfNode& n, Grid grid) {
   require(!grid.align_corners || !grid.half_pixel_centers, "align_corners and half_pixel_centers exclude each other");
   const Shape sizes = n.sizes(1, "the new size");
   Value x = n.input(0);
   require(x.rank() == 4 && sizes.size() == 2, "{} cannot be resized to {}", x.type(), sizes);
   for (const int64_t axis : {2, 1}) x = sample(b, x, axis, places_along(b, x, axis, sizes[axis - 1], grid), grid);
-  return {x};
+  return x;
+}
+
+template <auto sample>
+Values resize(Builder& b, TfNode& n) {
+  return {resized<sample>(b, n, {n.flag("align_corners"), n.flag("half_pixel_centers")})};
+}
+
+/// TF1's optimize_for_inference joins these steps. The last two inputs are the padding and the filter.
+Values pad_and_convolve(TfNode& n, Value x, size_t padding) {
+  return n.translate_as("Conv2D", {n.translate_as("MirrorPad", {x, n.input(padding)}).front(), n.input(padding + 1)});
+}
+
+Values resize_pad_and_convolve(Builder& b, TfNode& n) {
+  const Value x =
+      resized<bilinear>(b, n, {.align_corners = n.flag("resize_align_corners"), .half_pixel_centers = false});
+  return pad_and_convolve(n, b.cast(x, n.input(0).dtype()), 2);
 }
 
 template <auto rearrange>
@@ -63,8 +78,12 @@ Values move_blocks(Builder& b, TfNode& n) {
 }
 
 constexpr TfOp rows[] = {
-    {"DepthToSpace", move_blocks<depth_to_space>}, {"ResizeBicubic", resize<bicubic>},
-    {"ResizeBilinear", resize<bilinear>},          {"ResizeNearestNeighbor", resize<nearest>},
+    {"DepthToSpace", move_blocks<depth_to_space>},
+    {"FusedPadConv2D", [](Builder&, TfNode& n) { return pad_and_convolve(n, n.input(0), 1); }},
+    {"FusedResizeAndPadConv2D", resize_pad_and_convolve},
+    {"ResizeBicubic", resize<bicubic>},
+    {"ResizeBilinear", resize<bilinear>},
+    {"ResizeNearestNeighbor", resize<nearest>},
     {"SpaceToDepth", move_blocks<space_to_depth>},
 };
 

@@ -64,6 +64,7 @@ Values add_or_join(Builder& b, TfNode& n) {
 }
 
 Values sum_of_inputs(Builder& b, TfNode& n) {
+  n.waive({"shape"});
   Value sum = n.input(0);
   for (size_t i = 1; i < n.data().size(); ++i) sum = b.add(sum, n.input(i));
   return {sum};
@@ -83,6 +84,7 @@ Values select_rows(Builder& b, TfNode& n) {
 
 constexpr TfOp rows[] = {
     {"Abs", unary<Fn::abs>},
+    {"AccumulateNV2", sum_of_inputs},
     {"Acos", unary<Fn::acos>},
     {"Acosh", unary<Fn::acosh>},
     {"Add", add_or_join},

@@ -114,15 +114,28 @@ Values reverse_sequences(Builder& b, TfNode& n) {
   return {b.transpose(reversed, inverse_permutation(perm))};
 }
 
+Values concat_rows(Builder& b, TfNode& n) {
+  n.waive({"shape"});
+  return {b.concat(n.inputs(), 0)};
+}
+
+template <Combine combine>
+Values update_rows(Builder& b, TfNode& n) {
+  return {scatter(b, combine, n.input(0), {n.input(1)}, n.input(2))};
+}
+
 constexpr TfOp rows[] = {
     {"Concat", concat<true>},
     {"ConcatV2", concat<false>},
     {"ConjugateTranspose", transpose},
+    {"InplaceAdd", update_rows<Combine::add>},
+    {"InplaceUpdate", update_rows<Combine::replace>},
     {"InvertPermutation", invert_permutation},
     {"MirrorPad", mirror_pad},
     {"Pack", [](Builder& b, TfNode& n) -> Values { return {b.stack(n.inputs(), n.integer("axis", 0))}; }},
     {"Pad", pad},
     {"PadV2", pad},
+    {"ParallelConcat", concat_rows},
     {"ReverseSequence", reverse_sequences},
     {"ReverseV2",
      [](Builder& b, TfNode& n) -> Values { return {b.reverse(n.input(0), n.constant_ints(1, "the axis"))}; }},

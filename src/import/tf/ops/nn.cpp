@@ -12,17 +12,27 @@ Values bias_add(Builder& b, TfNode& n) {
   return {b.add(x, along_axis(b, n.input(1), Layout(n).channel_axis(), x.rank()))};
 }
 
-/// Training mode is how Keras spells a layer norm. The running statistics are not among the results.
+/// Training mode is how Keras spells a layer norm.
 Values batch_norm(Builder& b, TfNode& n) {
-  n.waive({"exponential_avg_factor"});
+  const double weight = n.number("exponential_avg_factor", 1);
   const Value x = n.input(0);
   const int64_t channel_axis = normalized_axis(Layout(n).channel_axis(), x.rank());
   const auto per_channel = [&](size_t i) { return along_axis(b, n.input(i), channel_axis, x.rank()); };
   Ints other_axes = first_integers(x.rank());
   std::erase(other_axes, channel_axis);
-  const Moments statistics =
-      n.flag("is_training", true) ? moments(b, x, other_axes) : Moments{per_channel(3), per_channel(4)};
-  return {normalize(b, x, statistics, n.number("epsilon", 1e-4F), per_channel(1), per_channel(2))};
+  const bool is_training = n.flag("is_training", true);
+  const Moments statistics = is_training ? moments(b, x, other_axes) : Moments{per_channel(3), per_channel(4)};
+  const Value y = normalize(b, x, statistics, n.number("epsilon", 1e-4F), per_channel(1), per_channel(2));
+  if (!is_training) return {y, n.input(3), n.input(4)};
+
+  const auto running = [&](Value measured, size_t old) {
+    measured = b.squeeze(measured, other_axes);
+    return weight == 1 ? measured : b.add(b.mul(n.input(old), 1 - weight), b.mul(measured, weight));
+  };
+  const Dim count = element_count(permuted(x.shape(), other_axes));
+  const DType wide = statistics.variance.dtype();
+  const Value unbiasing = b.div(b.size_value(count, wide), b.size_value(max(count - 1, 1), wide));
+  return {y, running(statistics.mean, 3), running(b.mul(statistics.variance, unbiasing), 4)};
 }
 constexpr std::string_view batch_norm_outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2";
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/tf/ops/operands.hpp"
+#include "import/tf/translator.hpp"
 #include "ops/effects.hpp"
 #include "ops/gamma.hpp"
 #include "ops/ordering.hpp"
@@ -36,9 +37,13 @@ Philox from_seed(Builder& b, TfNode& n, size_t input) {
 
 Stream seeded(Builder& b, TfNode& n) { return {from_seed(b, n, 1), 2}; }
 
-Stream keyed(Builder& b, TfNode& n) {
-  const int64_t algorithm = n.constant_int(3, "the algorithm");
+void require_philox(const TfNode& n, size_t input) {
+  const int64_t algorithm = n.constant_int(input, "the algorithm");
   if (algorithm != philox_algorithm && algorithm != automatic_algorithm) refuse("random generators other than Philox");
+}
+
+Stream keyed(Builder& b, TfNode& n) {
+  require_philox(n, 3);
   const Expr counter = operand(b, n, 2, 1);
   return {{word(operand(b, n, 1, 1), 0), word(counter, 0), word(counter, 1)}, 4};
 }
@@ -86,12 +91,28 @@ Values shuffle(Builder& b, TfNode& n) {
   return {x.rank() == 0 ? x : b.gather(x, argsort(b, random_bits(source, DType::i64, {x.shape().front()})), 0)};
 }
 
+/// Gives the state of a tf.random.Generator, [counter low, counter high, key], and moves the counter on.
+Values read_and_skip(Builder& b, TfNode& n) {
+  constexpr double blocks_reserved_per_sample = 256;
+  const auto* variable = std::get_if<Variable>(&n.datum(0));
+  require(variable != nullptr, "its state is not a variable");
+  require_philox(n, 1);
+  const Expr state = operand(b, n, 0).reshaped({3});
+  const Expr words = state.to(DType::u64);
+  const Expr skipped = operand(b, n, 2).reshaped({}).to(DType::u64) * blocks_reserved_per_sample;
+  const Expr low = word(words, 0) + skipped;
+  const Value next = b.stack({low, word(words, 1) + (low < skipped).to(DType::u64), word(words, 2)}, 0);
+  n.translator().variables.assign(*variable, b.cast(next, state.dtype()));
+  return {state};
+}
+
 constexpr TfOp rows[] = {
     {"Multinomial", [](Builder& b, TfNode& n) { return categorical(b, n, fresh(b, n).source); }},
     {"RandomShuffle", shuffle},
     {"RandomStandardNormal", draw<random_normal, fresh>},
     {"RandomUniform", draw<random_uniform, fresh>},
     {"RandomUniformInt", integers_between<fresh>},
+    {"RngReadAndSkip", read_and_skip},
     {"StatelessMultinomial", [](Builder& b, TfNode& n) { return categorical(b, n, from_seed(b, n, 2)); }},
     {"StatelessRandomGammaV2", gamma<seeded>},
     {"StatelessRandomGammaV3", gamma<keyed>},

@@ -78,10 +78,16 @@ Values evenly_spaced(Builder& b, TfNode& n) {
   return {b.select(b.equal(place, steps), n.input(1), inner)};
 }
 
+Values empty(Builder& b, TfNode& n) {
+  n.waive({"init"});
+  return {zeros(b, n.dtype("dtype"), n.sizes(0, "the shape"))};
+}
+
 constexpr TfOp rows[] = {
     {"BroadcastArgs", broadcast_shapes},
     {"BroadcastTo",
      [](Builder& b, TfNode& n) -> Values { return {b.broadcast_to(n.input(0), n.sizes(1, "the shape"))}; }},
+    {"Empty", empty},
     {"EnsureShape", ensure_shape},
     {"ExpandDims",
      [](Builder& b, TfNode& n) -> Values { return {b.unsqueeze(n.input(0), {n.constant_int(1, "the axis")})}; }},

@@ -1,9 +1,10 @@
-// Special functions, losses, and work on bits.
+// Special functions, losses, histograms, and work on bits.
 #include <cmath>
 
 #include "import/tf/ops/operands.hpp"
 #include "ops/bits.hpp"
 #include "ops/coordinates.hpp"
+#include "ops/ordering.hpp"
 #include "ops/special_functions.hpp"
 
 namespace ingot::tf {
@@ -78,6 +79,18 @@ Values sparse_cross_entropy(Builder& b, TfNode& n) {
   return {-Expr(b, chosen), exp(logs) - is_label.to(logs.dtype())};
 }
 
+/// Values outside the range count in the first or last bin.
+Values histogram(Builder& b, TfNode& n) {
+  const Expr x = operand(b, n, 0).reshaped({element_count(n.input(0).shape())});
+  const Expr range = operand(b, n, 1).reshaped({2});
+  const Dim bins = b.count_of(n.input(2));
+  const Expr count = size_expr(b, bins, DType::f64);
+  const Expr width = (range.part(0, 1) - range.part(0, 0)).to(DType::f64) / count;
+  const Expr bin = clamp((x - range.part(0, 0)).to(DType::f64) / width, 0, count - 1).to(DType::i32);
+  const Value ones = b.broadcast_to(b.scalar(1, n.dtype("dtype", DType::i32)), x.shape());
+  return {segment_reduce(b, Combine::add, ones, bin, bins)};
+}
+
 constexpr TfOp rows[] = {
     {"ApproximateEqual", approximately_equal},
     {"BesselI0", special<bessel_i<0, false>>},
@@ -88,6 +101,7 @@ constexpr TfOp rows[] = {
     {"Bitcast", [](Builder& b, TfNode& n) -> Values { return {bitcast(operand(b, n, 0), n.dtype("type"))}; }},
     {"Digamma", special<digamma>},
     {"Erfinv", special<inverse_erf>},
+    {"HistogramFixedWidth", histogram},
     {"Igamma", special<lower_incomplete_gamma>},
     {"Igammac", special<upper_incomplete_gamma>},
     {"Invert", invert},
