@@ -111,6 +111,15 @@ def test_fourier_transforms_of_any_length(tmp_path, device, lengths):
     compare(tmp_path, device, transforms, *[(noise(2, length),) for length in lengths])
 
 
+def test_complex_numbers_pass_through_branches_and_loops(tmp_path, device):
+    def network(x, turns):
+        z = tf.cond(turns > 1, lambda: tf.signal.rfft(x), lambda: tf.complex(x, -x))
+        _, z = tf.while_loop(lambda i, _: i < turns, lambda i, z: (i + 1, tf.signal.fft(z)), [0, z])
+        return as_real([z])
+
+    compare(tmp_path, device, network, *[(noise(2, 6), np.int32(turns)) for turns in (0, 1, 3)])
+
+
 def test_fourier_transforms_of_several_axes(tmp_path, device):
     def transforms(x):
         z, signal = tf.complex(x, x * x), tf.signal

@@ -14,8 +14,8 @@ struct Blocked {
 };
 struct FormChanged {};
 
-/// How one part of the state is carried. A tensor is one value. A list is one value once it is stored, or else one for
-/// each separate item. Anything else cannot change.
+/// How one part of the state is carried. A tensor is one value, or two if complex. A list is one value once it is
+/// stored, or else one for each separate item. Anything else cannot change.
 struct Slot {
   Datum form;  ///< What holds on every turn.
   bool stores_list = false;
@@ -131,6 +131,10 @@ class LoopTranslator {
     Values values;
     for (size_t i = 0; i < slots_.size(); ++i) {
       if (std::holds_alternative<Value>(slots_[i].form)) values.push_back(std::get<Value>(state[i]));
+      if (std::holds_alternative<ComplexParts>(slots_[i].form)) {
+        const auto& [real, imag] = std::get<ComplexParts>(state[i]);
+        values.insert(values.end(), {real, imag});
+      }
       const auto* form = std::get_if<List>(&slots_[i].form);
       if (!form) continue;
       const List& list = std::get<List>(state[i]);
@@ -151,6 +155,7 @@ class LoopTranslator {
     for (const Slot& slot : slots_) {
       Datum& datum = state.emplace_back(slot.form);
       if (std::holds_alternative<Value>(datum)) datum = *value++;
+      if (std::holds_alternative<ComplexParts>(datum)) datum = ComplexParts{*value++, *value++};
       auto* list = std::get_if<List>(&datum);
       if (!list) continue;
       if (slot.stores_list) *list = stored_in(*list, *value++);
@@ -169,6 +174,7 @@ class LoopTranslator {
     if (std::holds_alternative<List>(before) && std::holds_alternative<List>(after)) {
       return widen_list(slot, scope_.outer_facts(std::get<List>(after)));
     }
+    if (std::holds_alternative<ComplexParts>(before) && std::holds_alternative<ComplexParts>(after)) return false;
     const auto* x = std::get_if<Value>(&before);
     const auto* y = std::get_if<Value>(&after);
     if (x && y && have_same_kind(x->type(), y->type())) return false;

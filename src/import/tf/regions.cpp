@@ -41,7 +41,8 @@ class BranchBuilder {
       return {.blocked = t_.failures.join(blocked_).value_or(t_.failures.error(damaged("a branch never ends")))};
     }
     for (size_t k = 0; k < passed_.size(); ++k) {
-      if (passed_[k].is_needed) results_[passed_[k].slot] = with_value(results_[passed_[k].slot], values[k]);
+      const auto& [slot, type, part, is_needed] = passed_[k];
+      if (is_needed) results_[slot] = with_value(results_[slot], part, values[k]);
     }
     t_.variables.set_state(std::span(results_).last(state_.size()));
     results_.resize(results_.size() - state_.size());
@@ -49,19 +50,27 @@ class BranchBuilder {
   }
 
  private:
+  using Part = Value ComplexParts::*;
+
   /// A result of the If op.
   struct Passed {
     size_t slot;
     Type type;
+    Part part;  ///< Which one, if the slot is complex.
     bool is_needed = true;
   };
 
-  static Datum with_value(const Datum& datum, Value value) {
+  static Datum with_value(Datum datum, Part part, Value value) {
+    if (auto* parts = std::get_if<ComplexParts>(&datum)) {
+      parts->*part = value;
+      return datum;
+    }
     const auto* list = std::get_if<List>(&datum);
     return list ? Datum(stored_in(*list, value)) : Datum(value);
   }
 
-  Value value_of(const Datum& datum) {
+  Value value_of(const Datum& datum, Part part) {
+    if (const auto* parts = std::get_if<ComplexParts>(&datum)) return parts->*part;
     if (const auto* list = std::get_if<List>(&datum)) return stored(t_.b, *list);
     return std::holds_alternative<Value>(datum) ? std::get<Value>(datum) : Value();
   }
@@ -80,7 +89,12 @@ class BranchBuilder {
     results_ = std::move(data);
     Values values;
     for (size_t slot = 0; slot < results_.size(); ++slot) {
-      if (const Value value = value_of(results_[slot])) passed_.push_back({slot, values.emplace_back(value).type()});
+      const auto pass = [&](Part part) {
+        if (const Value value = value_of(results_[slot], part))
+          passed_.push_back({slot, values.emplace_back(value).type(), part});
+      };
+      pass(&ComplexParts::real);
+      if (std::holds_alternative<ComplexParts>(results_[slot])) pass(&ComplexParts::imag);
     }
     return values;
   }
@@ -94,9 +108,9 @@ class BranchBuilder {
       append(blocked_, data);
     }
     Values values;
-    for (auto& [slot, type, is_needed] : passed_) {
+    for (auto& [slot, type, part, is_needed] : passed_) {
       is_needed = blocked_.empty() && firsts[slot] != data[slot] && !has_failed(results_[slot]);
-      values.push_back(blocked_.empty() && !has_failed(results_[slot]) ? value_of(data[slot]) : stand_in(type));
+      values.push_back(blocked_.empty() && !has_failed(results_[slot]) ? value_of(data[slot], part) : stand_in(type));
     }
     return values;
   }
@@ -118,6 +132,7 @@ class BranchBuilder {
       if (list.length != other.length) list.length.reset();
       return list;
     }
+    if (std::holds_alternative<ComplexParts>(a) && std::holds_alternative<ComplexParts>(b)) return a;
     const auto* x = std::get_if<Value>(&a);
     const auto* y = std::get_if<Value>(&b);
     if (x && y && have_same_kind(x->type(), y->type())) return a;

@@ -53,10 +53,8 @@ Value Variables::tensor(Builder& b, const Datum& datum) {
   }
   failures_->throw_if_any({datum});
   if (std::holds_alternative<ComplexParts>(datum)) {
-    throw Error(
-        {.cause =
-             "Ingot does not support complex numbers as outputs, in variables or lists, or across loops and branches",
-         .fix = "pass tf.math.real and tf.math.imag of the tensor there instead"});
+    throw Error({.cause = "Ingot does not support complex numbers as outputs, or in variables or lists",
+                 .fix = "pass tf.math.real and tf.math.imag of the tensor there instead"});
   }
   if (std::holds_alternative<List>(datum)) {
     throw Error({.cause = "it takes a TensorList as a tensor, which Ingot does not support",

@@ -198,7 +198,9 @@ constexpr FlowOp rows[] = {
 Complex complex_input(const TfNode& n, size_t i) {
   Builder& b = n.translator().b;
   const auto* parts = std::get_if<ComplexParts>(&n.datum(i));
-  return parts ? Complex{{b, parts->real}, {b, parts->imag}} : as_complex(operand(b, n, i));
+  if (!parts) return as_complex(operand(b, n, i));
+  // A size that the data decides may have a name of its own in each part.
+  return {{b, parts->real}, {b, b.reshape(parts->imag, parts->real.shape())}};
 }
 
 Outcome outcome_of(const Complex& z) { return {{ComplexParts{z.real, z.imag}}}; }
@@ -216,8 +218,7 @@ Outcome translate_complex(Translator& t, TfNode& n) {
   const Values imag = run_on_part(n, op, &ComplexParts::imag);
   Outcome outcome;
   for (size_t i = 0; i < real.size(); ++i) {
-    // Sizes that the data decides may have been read twice, under two names.
-    outcome.outputs.emplace_back(ComplexParts{real[i], t.b.reshape(imag[i], real[i].shape())});
+    outcome.outputs.emplace_back(ComplexParts{real[i], imag[i]});
   }
   return outcome;
 }
