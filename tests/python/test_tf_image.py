@@ -39,6 +39,7 @@ def crops(x):
         ],
         tf.image.crop_and_resize(tf.cast(tf.abs(x) * 50, tf.uint8), boxes, images, [2, 2]),
         tf.image.crop_and_resize(x, boxes[:0], images[:0], [2, 2]),
+        tf.image.draw_bounding_boxes(x[:1], tf.sort(boxes)[None], noise(2, 3)),
     ]
 
 
@@ -71,12 +72,14 @@ def windows(x):
         [tf.image.extract_patches(x, [1, 3, 2, 1], strides, rates, padding) for padding in paddings],
         [tf.extract_volume_patches(x[..., None], [1, 2, 3, 2, 1], [1, 2, 1, 2, 1], padding) for padding in paddings],
         [f(x, element, strides, "SAME", "NHWC", rates) for f in (tf.nn.dilation2d, tf.nn.erosion2d)],
+        tf.nn.max_pool(tf.concat([x, -x * x], 3), [1, 1, 1, 2], [1, 1, 1, 2], "VALID"),
         tf.nn.max_pool_with_argmax(tf.round(x), 3, 2, "SAME"),
         tf.nn.max_pool_with_argmax(x, [2, 3], 2, "VALID", include_batch_in_index=True),
     ]
 
 
 def fused_steps(x):
+    # One image, since TensorFlow's fused kernels differ from its separate ops on a larger batch.
     rest = {"paddings": [[0, 0], [1, 2], [2, 0], [0, 0]], "filter": noise(3, 2, 3, 4), "strides": [1, 2, 1, 1]}
     statistics = {name: noise(3, seed=seed) ** 2 for seed, name in enumerate(["scale", "offset", "mean", "variance"])}
     return [

@@ -58,7 +58,7 @@ def test_unsupported_ops_are_listed_together(tmp_path):
 @pytest.mark.parametrize(
     ("network", "cause"),
     [
-        (lambda x: tf.nn.max_pool(x, [1, 1, 1, 2], [1, 1, 1, 2], "VALID"), "across the batch or the channels"),
+        (lambda x: tf.nn.avg_pool(x, [1, 1, 1, 2], [1, 1, 1, 2], "VALID"), "across the batch or the channels"),
         (lambda x: tf.raw_ops.Cast(x=x, DstT=tf.half, Truncate=True), "truncate"),
         (lambda x: tf.cast(x, tf.complex64), "complex"),
     ],

@@ -1,4 +1,4 @@
-// Colour spaces and adjustments. The channels are last.
+// Colour spaces, adjustments and drawing. The channels are last.
 #include "import/tf/ops/operands.hpp"
 
 namespace ingot::tf {
@@ -62,12 +62,30 @@ Values adjust_contrast(Builder& b, TfNode& n) {
   return {(x - mean) * amount(b, n) + mean};
 }
 
+/// Outlines the boxes in turn, so the last one that crosses a pixel colours it.
+Values draw_boxes(Builder& b, TfNode& n) {
+  const Expr images = operand(b, n, 0, 4);
+  const Shape& shape = images.shape();
+  const Dim count = operand(b, n, 1, 3).shape()[1];
+  const Expr boxes = operand(b, n, 1).reshaped({shape[0], count, 1, 4});
+  const Expr palette(b, b.narrow(operand(b, n, 2, 2), 1, 0, shape[3]));
+  b.checks.non_negative(palette.shape()[0] - 1, "there are no colours to draw with", {});
+  const auto within_and_on_edge = [&](int64_t i) {
+    const auto edge = [&](int64_t k) { return trunc(boxes.part(-1, k) * size_expr(b, shape[i + 1] - 1, DType::f32)); };
+    const Expr place = counting(b, DType::f32, shape[i + 1], 1 - i);
+    return std::pair(edge(i) <= place && place <= edge(i + 2), place == edge(i) || place == edge(i + 2));
+  };
+  const auto [in_rows, on_row] = within_and_on_edge(0);
+  const auto [in_columns, on_column] = within_and_on_edge(1);
+  const Expr drawn = where(in_rows && in_columns && (on_row || on_column), counting(b, DType::i32, count, 2), -1);
+  const Expr last(b, b.reduce(Fn::max, drawn, {1}, false));
+  const Expr colours = palette.at(last % size_expr(b, palette.shape()[0], DType::i32), 0).to(images.dtype());
+  return {where(Expr(b, b.unsqueeze(last, {-1})) >= 0, colours, images)};
+}
+
 constexpr TfOp rows[] = {
-    {"AdjustContrastv2", adjust_contrast},
-    {"AdjustHue", adjust_hue},
-    {"AdjustSaturation", adjust_saturation},
-    {"HSVToRGB", hsv_to_rgb},
-    {"RGBToHSV", rgb_to_hsv},
+    {"AdjustContrastv2", adjust_contrast}, {"AdjustHue", adjust_hue}, {"AdjustSaturation", adjust_saturation},
+    {"DrawBoundingBoxesV2", draw_boxes},   {"HSVToRGB", hsv_to_rgb},  {"RGBToHSV", rgb_to_hsv},
 };
 
 }  // namespace

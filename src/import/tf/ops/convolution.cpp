@@ -88,12 +88,27 @@ Value average_pool_inside(Builder& b, Value x, const Ints& kernel, const WindowO
   return average_pool(b, x, kernel, options, /*count_padding=*/false);
 }
 
+/// TensorFlow takes only windows that tile the channels of one pixel, so the padding cannot matter.
+Value max_over_channels(Builder& b, TfNode& n, const Layout& layout, const Ints& kernel, const Ints& strides) {
+  n.choice("padding", {"SAME", "VALID"});
+  const int64_t group = layout.channel(kernel);
+  if (element_count(kernel) != group || strides != kernel) refuse("pooling across both pixels and channels");
+  const Value x = layout.to_channels_last(b, n.input(0));
+  Shape shape = spatial_shape(x);
+  shape.insert(shape.begin(), x.shape().front());
+  shape.insert(shape.end(), {x.shape().back() / group, group});
+  return layout.from_channels_last(b, b.reduce(Fn::max, b.reshape(x, shape), {-1}, false));
+}
+
 template <auto pool_with>
 Values pool(Builder& b, TfNode& n) {
+  const bool is_max = pool_with == &max_pool;
   const Layout layout(n);
   const bool sizes_are_inputs = n.data().size() > 1;
   const Ints kernel = sizes_are_inputs ? n.constant_ints(1, "the window") : n.integers("ksize");
   const Ints strides = sizes_are_inputs ? n.constant_ints(2, "the stride") : n.integers("strides");
+  if (is_max && kernel.size() == 4 && layout.channel(kernel) > 1)
+    return {max_over_channels(b, n, layout, kernel, strides)};
   const Value y = pool_with(b, layout.to_channels_last(b, n.input(0)), layout.spatial_only(kernel, 1, "pooling"),
                             window_options(n, layout, strides));
   return {layout.from_channels_last(b, y)};

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "import/tf/ops/operands.hpp"
-#include "ops/effects.hpp"
+#include "import/tf/ops/sparse_tensor.hpp"
 #include "ops/linear_algebra.hpp"
 #include "ops/spectral.hpp"
 
@@ -18,7 +18,7 @@ Expr as_vectors(const Expr& rows) { return {rows.builder(), rows.builder().squee
 Lu invertible_lu(const Expr& x) {
   Builder& b = x.builder();
   const Lu factored = lu(x);
-  b.emit(Assert{"the matrix is invertible"}, {!any_of(diagonal_of(factored.factors) == 0)});
+  require_all(b, diagonal_of(factored.factors) != 0, "the matrix is invertible");
   return factored;
 }
 

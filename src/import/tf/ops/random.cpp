@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/tf/ops/operands.hpp"
+#include "import/tf/ops/sparse_tensor.hpp"
 #include "import/tf/translator.hpp"
 #include "ops/effects.hpp"
 #include "ops/gamma.hpp"
@@ -59,8 +60,10 @@ Values integers_between(Builder& b, TfNode& n) {
   const auto [source, next_input] = stream(b, n);
   const Expr low = operand(b, n, next_input, 0);
   const DType bits = size_of(low.dtype()) == 8 ? DType::u64 : DType::u32;
-  const Expr range = (operand(b, n, next_input + 1, 0) - low).to(bits);
-  return {low + (random_bits(source, bits, n.sizes(0, "the shape")) % range).to(low.dtype())};
+  const Expr high = operand(b, n, next_input + 1, 0);
+  const Shape shape = n.sizes(0, "the shape");
+  require_all(b, b.broadcast_to(low < high, {min(element_count(shape), 1)}), "minval is less than maxval");
+  return {low + (random_bits(source, bits, shape) % (high - low).to(bits)).to(low.dtype())};
 }
 
 template <auto stream>
