@@ -51,6 +51,6 @@ def test_keras_layers_exported_beside_a_gpu(tmp_path, device, monkeypatch, kind)
     monkeypatch.setattr("keras.src.backend.tensorflow.rnn._is_gpu_available", lambda: True)
     monkeypatch.setattr(tf.sysconfig, "get_build_info", lambda: {"is_cuda_build": True, "is_rocm_build": False})
     specs = tf.TensorSpec([None, None, 4]), tf.TensorSpec([None], tf.int32)
-    serve = save_function(tmp_path, network, *specs, tracked=[weight.value for weight in layer.weights])
+    serve = save_function(tmp_path, network, *specs, tracked=[layer])
     assert "CudnnRNNV3" in {op.type for op in serve.get_concrete_function().graph.get_operations()}
     assert_same(ingot.build(tmp_path, device=device)(x0=x, x1=lengths), expected)

@@ -23,6 +23,22 @@ Names words_of(std::string_view text) {
   return words;
 }
 
+/// tf.saved_model.save gives a Keras 3 weight two variables: the one that functions read, and a copy that is
+/// initialized from it. Only the copy is restored.
+void bind_originals(const Body& body, Variables& variables) {
+  const auto is = [&](size_t node, std::string_view op, size_t inputs) {
+    return body.nodes()[node].op == op && body.inputs(node).size() == inputs;
+  };
+  for (size_t node = 0; node < body.nodes().size(); ++node) {
+    if (!is(node, "AssignVariableOp", 2)) continue;
+    const size_t read = body.inputs(node)[1].node;
+    if (!is(read, "ReadVariableOp", 1)) continue;
+    const Variable copy{&body.nodes()[body.inputs(node)[0].node]};
+    const Variable original{&body.nodes()[body.inputs(read)[0].node]};
+    if (variables.has_value(copy) && !variables.has_value(original)) variables.assign(original, copy);
+  }
+}
+
 }  // namespace
 
 std::string source_of(const NodeDef& node) { return node_source(node.name, "TensorFlow", node.op); }
@@ -55,6 +71,7 @@ Translator::Translator(const Source& source, Graph& graph, const StatePlan& plan
   for (const auto& [port, name] : source.assets) feeds[port] = b.constant(Tensor::of_strings({}, {&name, 1}));
   // Loading also fills tables and the like. What fails here matters only to a signature that reads the result.
   run(source.load_steps, feeds);
+  bind_originals(source.body, variables);
   variables.begin_call(b, plan);
 }
 
