@@ -18,8 +18,8 @@ struct FloatFormat {
         sign_unit(std::ldexp(1, width_of(dtype) - 1)),
         least_exponent(2 - sign_unit / exponent_unit / 2) {
     if (dtype != DType::f64) return;
-    throw Error({.cause = "Ingot does not support reading float64 as bits, or bits as float64",
-                 .fix = "use float32 there"});
+    throw Error(
+        {.cause = "Ingot does not support reading float64 as bits, or bits as float64", .fix = "use float32 there"});
   }
   double infinity() const { return sign_unit - exponent_unit; }
 
