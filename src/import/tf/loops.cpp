@@ -9,10 +9,11 @@ namespace ingot::tf {
 namespace {
 
 /// These two leave Builder's own loop from inside its callbacks.
-struct Blocked {
-  Datum cause;
+struct Blocked : std::exception {
+  explicit Blocked(Failed failed) : cause(failed) {}
+  Failed cause;
 };
-struct FormChanged {};
+struct FormChanged : std::exception {};
 
 /// How one part of the state is carried. A tensor is one value, or two if complex. A list is one value once it is
 /// stored, or else one for each separate item. Anything else cannot change.
@@ -44,7 +45,7 @@ class LoopTranslator {
       Data causes = survey(t_, [&] { return body_(Data(own_count_, blocked.cause)); });
       causes.push_back(blocked.cause);
       append(causes, initial_);
-      return {.blocked = t_.failures.join(causes).value_or(t_.failures.error(damaged("a loop never ends")))};
+      return {.blocked = t_.failures.join(causes)};
     } catch (const Error&) {
       enter(initial_);
       throw;
@@ -61,14 +62,14 @@ class LoopTranslator {
   Data take_turn(const Turn& turn, const Data& state) {
     Outcome outcome = turn(enter(state));
     b_.checks.source = source_;
-    if (outcome.blocked) throw Blocked{*outcome.blocked};
+    if (outcome.blocked) throw Blocked(std::get<Failed>(*outcome.blocked));
     return std::move(outcome.outputs);
   }
 
   Value goes_on(const Data& state) {
     const Data verdict = take_turn(condition_, state);
     require(verdict.size() == 1, "its condition gives {} results", verdict.size());
-    if (has_failed(verdict.front())) throw Blocked{verdict.front()};
+    if (has_failed(verdict.front())) throw Blocked(std::get<Failed>(verdict.front()));
     if (!std::ranges::equal(t_.variables.state(), std::span(state).subspan(own_count_))) {
       refuse("a loop whose condition writes a variable");
     }
@@ -114,7 +115,7 @@ class LoopTranslator {
       const Data after = next(before);
       bool has_changed = false;
       for (size_t i = 0; i < slots_.size(); ++i) has_changed = widen(slots_[i], before[i], after[i]) || has_changed;
-      if (has_changed) throw FormChanged{};
+      if (has_changed) throw FormChanged();
       return spread(after);
     };
     while (true) {

@@ -38,7 +38,7 @@ class BranchBuilder {
     t_.variables.set_state(state_);
     if (!blocked_.empty()) {
       append(blocked_, results_);
-      return {.blocked = t_.failures.join(blocked_).value_or(t_.failures.error(damaged("a branch never ends")))};
+      return {.blocked = t_.failures.join(blocked_)};
     }
     for (size_t k = 0; k < passed_.size(); ++k) {
       const auto& [slot, type, part, is_needed] = passed_[k];
