@@ -37,6 +37,8 @@ Values Builder::emit_all(const Op& op, const Values& inputs) {
   }
   Checks repeated{.source = checks.source, .pending = {}};
   const Node& node = graph_->append(op, inputs, repeated);
+  if (role_ == Role::importer && op.nature() == Nature::kernel && node.types.size() == 1)
+    return {with_short_sizes(node.result())};
   Values results;
   for (size_t i = 0; i < node.types.size(); ++i) results.push_back(node.result(i));
   return results;

@@ -134,6 +134,7 @@ class Builder {
 
   Value read_sizes(Value x, bool may_be_negative);
   Value with_known_contents(Value x);
+  Value with_short_sizes(Value x);
   void append_local_checks();
   std::optional<Values> evaluate_now(const Op& op, const Values& inputs, const Types& types);
 
@@ -143,6 +144,7 @@ class Builder {
   size_t fresh_count_ = 0;
   size_t global_checks_ = 0;  ///< How many of the pending checks are known to stay there.
   std::map<Value, Value> sizes_read_;
+  std::map<std::string, Dim> sizes_named_;
 };
 
 /// `axis` as a number in [0, rank); a negative one counts from the back.

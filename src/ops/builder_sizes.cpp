@@ -51,11 +51,11 @@ std::vector<Check> Builder::finish_checks() {
 void Builder::inside(Graph& region, const std::function<void()>& fill) {
   append_local_checks();
   Graph* outer = std::exchange(graph_, &region);
-  const auto sizes_read_outside = sizes_read_;
+  const auto known_outside = std::pair(sizes_read_, sizes_named_);
   const auto leave = [&] {
     append_local_checks();
     graph_ = outer;
-    sizes_read_ = sizes_read_outside;
+    std::tie(sizes_read_, sizes_named_) = known_outside;
   };
   try {
     fill();
@@ -90,6 +90,24 @@ Value Builder::with_known_contents(Value x) {
     if (const Value folded = emit(x.node->op, inputs); contents_of(folded)) return sizes_read_[x] = folded;
   }
   return read_sizes(x, true);
+}
+
+/// Each clamped slice of a size from the data multiplies the length of its expression, and nothing can be proved about
+/// such a one anyway. So the host computes it once, under a symbol of its own.
+Value Builder::with_short_sizes(Value x) {
+  constexpr size_t longest_text = 120;
+  Shape shape = x.shape();
+  for (Dim& size : shape) {
+    if (!depends_on_data(size) || size.text().size() <= longest_text) continue;
+    const auto [named, is_new] = sizes_named_.try_emplace(size.text());
+    if (is_new) {
+      named->second = fresh_size(std::clamp<int64_t>(size.bounds().high, 1, max_extent));
+      emit_all(ReadSize{false, {named->second}}, {size_value(size, DType::i64)});
+    }
+    size = named->second;
+  }
+  Checks equal_by_definition{.source = checks.source, .pending = {}};
+  return shape == x.shape() ? x : graph_->append(Reshape{shape}, {x}, equal_by_definition).result();
 }
 
 Shape Builder::sizes_of(Value x) {

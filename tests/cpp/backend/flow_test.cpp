@@ -82,6 +82,17 @@ BACKEND_TEST(sizes_come_from_data) {
   t.matches_reference({b.apply(Fn::exp, {rows}), sum_of(b, columns), b.shape_of(rows, DType::i32)});
 }
 
+BACKEND_TEST(sizes_stay_short_through_a_chain_of_slices) {
+  Value x = t.input({t.symbol("rows", {3, 60}), 2});
+  for (int cut = 0; cut < 12; ++cut) {
+    const Shape ends =
+        t.b.sizes_of(t.b.mul(t.input({2}, DType::i32, {1, 2}), t.b.constant(Tensor::of<int>({2}, {1, -1}))));
+    x = t.b.slice(x, {{.axis = 0, .start = ends[0], .stop = ends[1]}});
+    ASSERT_LT(x.type().text().size(), 200);
+  }
+  t.matches_reference(t.b.mul(x, 2));
+}
+
 BACKEND_TEST(failures_name_their_cause_and_leave_the_executor_usable) {
   Builder& b = t.b;
   const Value index = b.parameter({DType::i32, {}});
