@@ -61,14 +61,14 @@ def test_bad_input_files(dense_file, tmp_path):
         return run_ingot("run", dense_file, "--inputs", name, "-o", "out.npz", status=1, cwd=tmp_path).stderr
 
     np.savez(tmp_path / "unnamed.npz", *dense_inputs(2).values())
-    np.savez(tmp_path / "text.npz", x=["a"])
+    np.savez(tmp_path / "text.npz", x=["a"], shift=np.ones((1, 40)))
     np.save(tmp_path / "x.npy", np.ones(100))
     whole = (tmp_path / "unnamed.npz").read_bytes()
     (tmp_path / "cut.npz").write_bytes(whole[:500])
     (tmp_path / "flipped.npz").write_bytes(whole[:300] + bytes([whole[300] ^ 1]) + whole[301:])
     (tmp_path / "cut.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-1])
     assert "no input named 'arr_0', 'arr_1'" in refusal("unnamed.npz")
-    assert "array 'x'" in refusal("text.npz")
+    assert "input 'x'\n  cause: it is string but must be float32" in refusal("text.npz")
     assert "damaged" in refusal("cut.npz")
     assert "damaged" in refusal("flipped.npz")
     assert "cut short" in refusal("cut.npy")

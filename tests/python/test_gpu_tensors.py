@@ -135,6 +135,19 @@ def test_threads_with_their_own_streams(torch, dense_engine):
         list(pool.map(work, range(100)))
 
 
+def test_graphs_are_made_while_other_threads_wait_for_the_gpu(torch, dense_engine):
+    def run_new_shapes():
+        for batch in np.repeat(range(1, 300), 2):  # The second call at a size makes its graph.
+            inputs = dense_inputs(batch)
+            assert_dense_results(dense_engine.run(inputs), inputs)
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(run_new_shapes)
+        while not running.done():
+            torch.cuda.synchronize()
+        running.result()
+
+
 @pytest.mark.parametrize("on_side_stream", [False, True])
 def test_context_queues_on_the_callers_stream(torch, dense_engine, on_side_stream):
     inputs = dense_inputs(8)

@@ -37,9 +37,6 @@ struct Driver {
   INGOT_IMPORT(cuStreamSynchronize);
   INGOT_IMPORT(cuStreamWaitEvent);
   INGOT_IMPORT(cuStreamIsCapturing);
-  INGOT_IMPORT(cuStreamBeginCapture);
-  INGOT_IMPORT(cuStreamGetCaptureInfo);
-  INGOT_IMPORT(cuStreamEndCapture);
   INGOT_IMPORT(cuEventCreate);
   INGOT_IMPORT(cuEventDestroy);
   INGOT_IMPORT(cuEventRecord);
@@ -50,6 +47,9 @@ struct Driver {
   INGOT_IMPORT(cuModuleGetFunction);
   INGOT_IMPORT(cuFuncSetAttribute);
   INGOT_IMPORT(cuLaunchKernelEx);
+  INGOT_IMPORT(cuGraphCreate);
+  INGOT_IMPORT(cuGraphAddKernelNode);
+  INGOT_IMPORT(cuGraphAddDependencies);
   INGOT_IMPORT(cuGraphInstantiate);
   INGOT_IMPORT(cuGraphDestroy);
   INGOT_IMPORT(cuGraphExecDestroy);

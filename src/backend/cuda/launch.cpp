@@ -4,8 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "backend/cuda/device.hpp"
-
 namespace ingot::cuda {
 namespace {
 
@@ -102,45 +100,29 @@ bool Launch::point_at(std::span<void* const> slots) {
 }
 
 void Launch::enqueue(CUstream stream) {
-  std::array<CUlaunchAttribute, 2> attributes{};
-  unsigned count = 0;
-  if (overlaps_) {
-    attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    attributes[count++].value.programmaticStreamSerializationAllowed = 1;
-  }
-  if (kernel_->cluster > 1) {
-    attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-    attributes[count++].value.clusterDim = {static_cast<unsigned>(kernel_->cluster), 1, 1};
-  }
-  const CUlaunchConfig config{blocks_,
-                              1,
-                              1,
-                              static_cast<unsigned>(kernel_->threads),
-                              1,
-                              1,
-                              static_cast<unsigned>(kernel_->shared_bytes),
-                              stream,
-                              attributes.data(),
-                              count};
-  void* argument = argument_.data();
-  check(driver().cuLaunchKernelEx(&config, function_.get(), &argument, nullptr));
+  CUlaunchAttribute overlap{};
+  overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  const CUDA_KERNEL_NODE_PARAMS node = parameters();
+  const CUlaunchConfig config{node.gridDimX,       1,      1,        node.blockDimX,     1, 1,
+                              node.sharedMemBytes, stream, &overlap, overlaps_ ? 1U : 0U};
+  check(driver().cuLaunchKernelEx(&config, node.func, node.kernelParams, nullptr));
 }
 
-void Launch::update(CUgraphExec graph, CUgraphNode node) {
-  void* argument = argument_.data();
-  const CUDA_KERNEL_NODE_PARAMS parameters{function_.get(),
-                                           blocks_,
-                                           1,
-                                           1,
-                                           static_cast<unsigned>(kernel_->threads),
-                                           1,
-                                           1,
-                                           static_cast<unsigned>(kernel_->shared_bytes),
-                                           &argument,
-                                           nullptr,
-                                           nullptr,
-                                           nullptr};
-  check(driver().cuGraphExecKernelNodeSetParams(graph, node, &parameters));
+CUDA_KERNEL_NODE_PARAMS Launch::parameters() {
+  argument_address_ = argument_.data();
+  return {function_.get(),
+          blocks_,
+          1,
+          1,
+          static_cast<unsigned>(kernel_->threads),
+          1,
+          1,
+          static_cast<unsigned>(kernel_->shared_bytes),
+          &argument_address_,
+          nullptr,
+          nullptr,
+          nullptr};
 }
 
 void append_launches(std::vector<Launch>& launches, const Tactic& tactic, std::span<const Function> functions,
@@ -151,25 +133,31 @@ void append_launches(std::vector<Launch>& launches, const Tactic& tactic, std::s
   }
 }
 
+// It is built node by node: a stream capture fails if any other thread waits for the GPU meanwhile.
 LaunchGraph::LaunchGraph(int device, std::span<Launch> launches) {
-  const auto owner = create_stream(device);
-  auto* stream = static_cast<CUstream>(owner.get());
-  check(driver().cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
-  for (Launch& launch : launches) {
-    launch.enqueue(stream);
-    CUstreamCaptureStatus status{};
-    const CUgraphNode* last = nullptr;
-    const CUgraphEdgeData* edges = nullptr;
-    size_t count = 0;
-    check(driver().cuStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &last, &edges, &count));
-    nodes_.push_back(last[0]);
-  }
   CUgraph graph = nullptr;
-  check(driver().cuStreamEndCapture(stream, &graph));
+  check(driver().cuGraphCreate(&graph, 0));
   graph_ = owned(device, graph, driver().cuGraphDestroy);
+  for (Launch& launch : launches) {
+    const CUDA_KERNEL_NODE_PARAMS parameters = launch.parameters();
+    CUgraphNode node = nullptr;
+    check(driver().cuGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+    CUgraphEdgeData edge{};
+    if (launch.overlaps()) {
+      edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+      edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+    }
+    if (!nodes_.empty()) check(driver().cuGraphAddDependencies(graph, &nodes_.back(), &node, &edge, 1));
+    nodes_.push_back(node);
+  }
   CUgraphExec executable = nullptr;
   check(driver().cuGraphInstantiate(&executable, graph, 0));
   executable_ = owned(device, executable, driver().cuGraphExecDestroy);
+}
+
+void LaunchGraph::update(size_t place, Launch& launch) {
+  const CUDA_KERNEL_NODE_PARAMS parameters = launch.parameters();
+  check(driver().cuGraphExecKernelNodeSetParams(executable_.get(), nodes_[place], &parameters));
 }
 
 }  // namespace ingot::cuda

@@ -14,7 +14,9 @@ class Launch {
   /// Takes the address of each slot. Returns whether any that it uses has changed.
   bool point_at(std::span<void* const> slots);
   void enqueue(CUstream stream);
-  void update(CUgraphExec graph, CUgraphNode node);
+  /// It points into this launch.
+  CUDA_KERNEL_NODE_PARAMS parameters();
+  bool overlaps() const { return overlaps_; }
 
  private:
   struct MapGeometry {
@@ -33,6 +35,7 @@ class Launch {
   std::vector<MapGeometry> maps_;
   std::vector<void*> addresses_;  ///< The maps', then the buffers'.
   std::vector<std::byte> argument_;
+  void* argument_address_ = nullptr;
 };
 
 /// Adds the launches of one tactic that have any work at these sizes.
@@ -45,7 +48,7 @@ class LaunchGraph {
   LaunchGraph(int device, std::span<Launch> launches);
 
   /// After the launch at `place` has been pointed elsewhere. Replays that are already queued keep the old addresses.
-  void update(size_t place, Launch& launch) { launch.update(executable_.get(), nodes_[place]); }
+  void update(size_t place, Launch& launch);
   void enqueue(CUstream stream) const { check(driver().cuGraphLaunch(executable_.get(), stream)); }
 
  private:

@@ -158,7 +158,7 @@ Tactic write_tactic(const Gemm& gemm, const Left& left, const Tile& tile) {
   write_window(out, left);
   write_wgmma(out, gemm, tile.columns);
   out.close(";");
-  out.open_entry(tile.warp_groups * 128 + 32, tile.resident);
+  out.open_entry(tile.warp_groups * 128 + 32, tile.resident, tile.split);
   out.line("HopperGemm<G>::run(args);");
   out.close();
 
@@ -171,7 +171,7 @@ Tactic write_tactic(const Gemm& gemm, const Left& left, const Tile& tile) {
       {left_map(gemm, left, {left_slot, math, {}, box, tile.rows}),
        {right_slot, math, {gemm.stored_depth(), gemm.padded_columns(), gemm.sizes.batch}, box, tile.columns}});
   kernel.shared_bytes = pipeline.shared_bytes;
-  kernel.cluster = tile.split;
+
   return std::move(operands).finish({std::move(kernel)});
 }
 

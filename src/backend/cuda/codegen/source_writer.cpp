@@ -34,10 +34,11 @@ void SourceWriter::open(std::string_view head) {
   scopes_.emplace_back();
 }
 
-void SourceWriter::open_entry(int64_t threads, int64_t resident) {
+void SourceWriter::open_entry(int64_t threads, int64_t resident, int64_t cluster) {
   threads_ = threads;
-  open(format("extern \"C\" __global__ void __launch_bounds__({}{}) entry(const __grid_constant__ Args args)", threads,
-              resident > 0 ? format(", {}", resident) : ""));
+  open(format("extern \"C\" __global__ void __launch_bounds__({}{}){} entry(const __grid_constant__ Args args)",
+              threads, resident > 0 ? format(", {}", resident) : "",
+              cluster > 1 ? format(" __cluster_dims__({})", cluster) : ""));
 }
 
 void SourceWriter::close(std::string_view tail) {

@@ -20,8 +20,9 @@ class SourceWriter {
   }
   /// Writes `head {`.
   void open(std::string_view head);
-  /// Opens the kernel itself, for blocks of `threads`, of which `resident` must fit on a multiprocessor.
-  void open_entry(int64_t threads, int64_t resident = 0);
+  /// Opens the kernel itself, for blocks of `threads`, of which `resident` must fit on a multiprocessor, and
+  /// `cluster` run together.
+  void open_entry(int64_t threads, int64_t resident = 0, int64_t cluster = 1);
   void close(std::string_view tail = "");
 
   /// Names a pure expression. One that is already named in an open scope is not written again.

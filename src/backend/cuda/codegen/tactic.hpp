@@ -54,7 +54,6 @@ struct Kernel {
   Dim blocks = {};  ///< With none, the launch is skipped.
   int64_t threads = 0;
   int64_t shared_bytes = 0;
-  int64_t cluster = 1;
 };
 
 /// A buffer that only a tactic needs.
