@@ -218,16 +218,15 @@ class Context::State {
       }
       return arrays;
     };
-    const auto copy_moved = [&](const std::vector<Array>& from, const std::vector<Array>& to) {
-      for (size_t i = 0; i < from.size(); ++i) {
-        if (from[i].data() != to[i].data()) queue_copy(from[i], to[i], device_, stream());
-      }
-    };
     const std::vector<Array> sources = staged(inputs, staged_inputs_);
     const std::vector<Array> targets = staged(results, staged_outputs_);
-    copy_moved(inputs, sources);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (sources[i].data() != inputs[i].data()) staged_inputs_[i].upload(inputs[i], sources[i], stream());
+    }
     launch(shapes, sources, targets, stream());
-    copy_moved(targets, results);
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (targets[i].data() != results[i].data()) staged_outputs_[i].download(targets[i], results[i], stream());
+    }
   }
 
   void finish() {

@@ -11,7 +11,16 @@ class StagingBuffer {
   /// Valid until the next call.
   Array view(DType dtype, const Sizes& shape, Device gpu);
 
+  /// Queues the copy of an input into its view.
+  void upload(const Array& input, const Array& view, Stream stream);
+  /// Copies a view into a result, which is complete once the stream is.
+  void download(const Array& view, const Array& result, Stream stream);
+
  private:
+  /// Null where the driver's own copy is as quick.
+  std::byte* pinned_for(const Array& array, Device gpu);
+
+  std::shared_ptr<void> pinned_;
   std::shared_ptr<void> memory_;
   std::size_t capacity_ = 0;
 };

@@ -198,3 +198,9 @@ def test_signal_handlers_run_during_a_build(tmp_path, device):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+def test_large_host_arrays(dense_engine):
+    for batch in 30_001, 12_000, 70_003:
+        inputs = dense_inputs(batch)
+        assert_dense_results(dense_engine.run(inputs), inputs)

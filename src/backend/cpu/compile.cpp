@@ -169,7 +169,6 @@ std::unique_ptr<Executor> CpuProgram::executor() const { return std::make_unique
 }  // namespace
 
 std::unique_ptr<Program> compile(const Graph& graph, const CompileOptions& options) {
-  survive_forks();
   return std::make_unique<CpuProgram>(graph, options);
 }
 

@@ -11,15 +11,14 @@ extern "C" void ingot_openmp_has_started();
 namespace ingot::cpu {
 namespace {
 
-/// See openmp/short_spins.cpp.
-[[gnu::constructor]] void on_load() { ingot_openmp_has_started(); }
+[[gnu::constructor]] void on_load() {
+  ingot_openmp_has_started();  // See openmp/short_spins.cpp.
+  // A forked child has none of the pool's threads, and would wait for them forever. So the pool is let go before each
+  // fork, and both processes start a new one when they need it.
+  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+}
 
 }  // namespace
-
-void survive_forks() {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-}
 
 int usable_cores() {
   const int cores = omp_get_num_procs();

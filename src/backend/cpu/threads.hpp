@@ -8,10 +8,6 @@ namespace ingot::cpu {
 /// The cores that this process may run on, or fewer if its container has a quota.
 int usable_cores();
 
-/// A forked child has none of the pool's threads, and would wait for them forever. After this call, the pool is let go
-/// before each fork, and both processes start a new one when they need it.
-void survive_forks();
-
 /// Sets the calling thread's OpenMP thread count, and gives the old one back at the end of the scope.
 class ThreadCountScope {
  public:

@@ -72,6 +72,13 @@ std::shared_ptr<void> allocate(int device, std::size_t bytes) {
   return owned(device, as_address(pointer), [](void* address) { driver().cuMemFree(device_pointer(address)); });
 }
 
+std::shared_ptr<void> allocate_pinned(int device, std::size_t bytes) {
+  const ContextScope scope(device);
+  void* address = nullptr;
+  check(driver().cuMemHostAlloc(&address, bytes, CU_MEMHOSTALLOC_DEVICEMAP));
+  return owned(device, address, driver().cuMemFreeHost);
+}
+
 std::shared_ptr<void> allocate_in_stream(int device, std::size_t bytes, void* stream) {
   const ContextScope scope(device);
   CUdeviceptr pointer = 0;

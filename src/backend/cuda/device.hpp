@@ -21,6 +21,9 @@ std::string device_name(int device);
 /// Device memory, freed with its last owner once the GPU is idle.
 std::shared_ptr<void> allocate(int device, std::size_t bytes);
 
+/// Page-locked host memory, which the GPU reads and writes directly.
+std::shared_ptr<void> allocate_pinned(int device, std::size_t bytes);
+
 /// Device memory from a pool, for results made on every call. It is usable, and is later freed, in the order of
 /// `stream`.
 std::shared_ptr<void> allocate_in_stream(int device, std::size_t bytes, void* stream);

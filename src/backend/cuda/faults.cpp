@@ -1,15 +1,13 @@
 #include "backend/cuda/faults.hpp"
 
 #include "backend/cuda/device.hpp"
-#include "backend/cuda/driver.hpp"
 
 namespace ingot::cuda {
 
-FaultLog::FaultLog(int device) : device_(device), on_device_(allocate(device, sizeof(int))) {
-  const ContextScope scope(device);
-  void* mirror = nullptr;
-  check(driver().cuMemHostAlloc(&mirror, sizeof(int), CU_MEMHOSTALLOC_DEVICEMAP));
-  mirror_ = owned(device, static_cast<int*>(mirror), driver().cuMemFreeHost);
+FaultLog::FaultLog(int device)
+    : device_(device),
+      on_device_(allocate(device, sizeof(int))),
+      mirror_(std::static_pointer_cast<int>(allocate_pinned(device, sizeof(int)))) {
   clear();
 }
 
