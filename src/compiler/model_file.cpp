@@ -79,7 +79,15 @@ std::vector<Model> import_by_kind(const fs::path& path, const ImportOptions& opt
 }  // namespace
 
 std::vector<Model> import_model(const fs::path& path, const ImportOptions& options) {
-  return located(format("model '{}'", path.string()), [&] { return import_by_kind(path, options); });
+  return located(format("model '{}'", path.string()), [&] {
+    std::vector<Model> models = import_by_kind(path, options);
+    for (const Model& model : models) {
+      std::ranges::for_each(model.input_names, require_valid_name);
+      std::ranges::for_each(model.output_names, require_valid_name);
+      for (const auto& node : model.graph.nodes()) require_valid_name(node->source);
+    }
+    return models;
+  });
 }
 
 }  // namespace ingot

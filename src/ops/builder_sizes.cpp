@@ -15,9 +15,10 @@ bool is_small(Value x) { return is_static(x.shape()) && element_count(x.shape())
 bool is_size_arithmetic(const Node& node) {
   const Op& op = node.op;
   const auto* map = op.as<Map>();
-  const bool is_exact =
-      map && (map->fn == Fn::add || map->fn == Fn::sub || map->fn == Fn::mul || map->fn == Fn::neg ||
-              map->fn == Fn::min || map->fn == Fn::max || map->fn == Fn::floor_div || map->fn == Fn::floor_mod);
+  // A small size can be the difference of two large numbers, or the remainder of one, which no symbol could hold.
+  const bool is_exact = map && node.types.front().dtype == DType::i32 &&
+                        (map->fn == Fn::add || map->fn == Fn::sub || map->fn == Fn::mul || map->fn == Fn::neg ||
+                         map->fn == Fn::min || map->fn == Fn::max);
   return (is_exact || op.is<Cast>() || op.is<Reshape>() || op.is<Transpose>() || op.is<Slice>() || op.is<Concat>()) &&
          std::ranges::all_of(node.inputs,
                              [](Value x) { return is_small(x) && is_integer(x.dtype()) && size_of(x.dtype()) >= 4; });

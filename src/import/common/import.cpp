@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "ops/host/unicode.hpp"
+
 namespace ingot {
 
 void UnsupportedOps::throw_if_any(std::string_view format_name) const {
@@ -26,6 +28,14 @@ Dim SymbolNames::fresh(std::string_view hint) {
   std::string name = stem;
   for (int copy = 2; !taken_.insert(name).second; ++copy) name = format("{}_{}", stem, copy);
   return Dim::symbol(name);
+}
+
+void require_valid_name(std::string_view name) {
+  for (Utf8Reader reader(name); !reader.done();) {
+    if (reader.next() != Utf8Reader::malformed) continue;
+    throw Error({.cause = format("the name '{}' is not UTF-8, so the file is damaged", name.substr(0, 80)),
+                 .fix = "copy or export the model again"});
+  }
 }
 
 std::string node_source(std::string_view node_name, std::string_view format_name, std::string_view op_type) {

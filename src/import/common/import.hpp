@@ -40,6 +40,9 @@ class SymbolNames {
   std::set<std::string> taken_;
 };
 
+/// Both formats write names in UTF-8, so one that is not comes from a damaged file.
+void require_valid_name(std::string_view name);
+
 /// Such as "node 'stem/conv1' (TensorFlow Conv2D)".
 std::string node_source(std::string_view node_name, std::string_view format_name, std::string_view op_type);
 

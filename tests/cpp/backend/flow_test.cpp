@@ -93,6 +93,18 @@ BACKEND_TEST(sizes_stay_short_through_a_chain_of_slices) {
   t.matches_reference(t.b.mul(x, 2));
 }
 
+BACKEND_TEST(small_sizes_come_from_large_numbers) {
+  Builder& b = t.b;
+  constexpr int64_t large = 1'700'000'000'000;
+  const Value start = t.input_holding(Tensor::of<int64_t>({}, {large}));
+  const Value stop = t.input_holding(Tensor::of<int64_t>({}, {large + 5}));
+  const Value times = b.range(start, stop, b.scalar(1, DType::i64));
+  const Value steps = b.iota(DType::i32, b.sizes_of(b.apply(Fn::floor_mod, {stop, 10})));
+  const Tensors results = t.execute(*t.compile({times, steps})->executor(), t.random_inputs({}), {});
+  EXPECT_THAT(results[0].to_vector<int64_t>(), ElementsAre(large, large + 1, large + 2, large + 3, large + 4));
+  EXPECT_THAT(results[1].to_vector<int>(), ElementsAre(0, 1, 2, 3, 4));
+}
+
 BACKEND_TEST(failures_name_their_cause_and_leave_the_executor_usable) {
   Builder& b = t.b;
   const Value index = b.parameter({DType::i32, {}});
