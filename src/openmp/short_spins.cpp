@@ -10,8 +10,8 @@
 namespace {
 
 constexpr const char* variable = "GOMP_SPINCOUNT";
-/// Some tens of microseconds, which still covers the gaps between the steps of a call.
-constexpr const char* spins = "1000";
+/// A thirtieth of the default. Much less, and threads fall asleep between the steps of a call.
+constexpr const char* spins = "10000";
 
 const bool is_ours = !std::getenv(variable) && !std::getenv("OMP_WAIT_POLICY") && ::setenv(variable, spins, 0) == 0;
 

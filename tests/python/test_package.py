@@ -80,11 +80,11 @@ print(os.wait()[1], np.array_equal(engine.run(feed)['total'], expected))"""
     assert output_of(sys.executable, "-c", program) == "0 True\n"
 
 
-@pytest.mark.parametrize(("setting", "spins"), [({}, "1000"), ({"GOMP_SPINCOUNT": "77"}, "77")])
+@pytest.mark.parametrize(("setting", "spins"), [({}, "10000"), ({"GOMP_SPINCOUNT": "77"}, "77")])
 def test_threads_spin_briefly_unless_told_otherwise(setting, spins):
     environment = {**os.environ, "OMP_DISPLAY_ENV": "verbose", **setting}
     program = "import ingot, os; os.system('printenv GOMP_SPINCOUNT')"
     for command in [sys.executable, "-c", program], [COMMAND, "--help"]:
         done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
         assert f"GOMP_SPINCOUNT = '{spins}'" in done.stderr
-        assert "1000" not in done.stdout.split()
+        assert "10000" not in done.stdout.split()

@@ -1,6 +1,6 @@
 """Times a SavedModel in Ingot and in TensorFlow on the CPU, through Python, in turns.
 
-    python benchmarks/lookup_ranker.py MODEL INPUTS.npz...
+    python benchmarks/beside_tensorflow.py MODEL INPUTS.npz...
 
 Both get the same NumPy arrays, with strings as object arrays of bytes, and give NumPy arrays. TensorFlow is also timed
 on tensors made beforehand and with no conversion of its results, and the speed-up is over that, its best case.
@@ -11,9 +11,11 @@ import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 import ingot
 
@@ -37,7 +39,7 @@ def measure(engine: ingot.Engine, signature: Callable[..., dict[str, tf.Tensor]]
     inputs = {name: x.astype(object) if x.dtype.kind in "SU" else x for name, x in np.load(path).items()}
     tensors = {name: tf.constant(x) for name, x in inputs.items()}
 
-    def from_numpy() -> dict[str, np.ndarray]:
+    def from_numpy() -> dict[str, NDArray[Any]]:
         return {name: y.numpy() for name, y in signature(**{k: tf.constant(x) for k, x in inputs.items()}).items()}
 
     results = engine.run(inputs)
