@@ -69,6 +69,10 @@ Translator::Translator(const Source& source, Graph& graph, const StatePlan& plan
     : b(graph), variables(source.checkpoint, failures), source_(&source) {
   Feeds feeds;
   for (const auto& [port, name] : source.assets) feeds[port] = b.constant(Tensor::of_strings({}, {&name, 1}));
+  // A mutable table that no checkpoint fills starts empty.
+  for (size_t node = 0; node < source.body.nodes().size(); ++node) {
+    if (source.body.nodes()[node].op.starts_with("Mutable")) run({Port{node}}, feeds);
+  }
   // Loading also fills tables and the like. What fails here matters only to a signature that reads the result.
   run(source.load_steps, feeds);
   bind_originals(source.body, variables);

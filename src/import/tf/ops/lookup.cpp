@@ -26,6 +26,8 @@ class Table {
     node_ = handle->node;
   }
 
+  Table(Translator& t, const NodeDef& maker) : t_(&t), node_(&maker) {}
+
   bool is_mutable() const { return node_->op.find("Mutable") != std::string_view::npos; }
   bool is_dense() const { return node_->op.find("Dense") != std::string_view::npos; }
 
@@ -92,6 +94,7 @@ Outcome make_table(Translator& t, TfNode& n) {
     }
     t.variables.assign({node, markers_part}, t.b.stack(markers, 0));
   }
+  if (const Table table(t, *node); t.is_loading() && table.is_mutable()) table.store(table.entries());
   return {{Variable{node}}};
 }
 
