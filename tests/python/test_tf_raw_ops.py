@@ -86,7 +86,8 @@ def compare_session(folder, device, define):
         session.run([v1.global_variables_initializer(), v1.tables_initializer()])
         builder = v1.saved_model.Builder(str(folder / "model"))
         signatures = {"serving_default": v1.saved_model.predict_signature_def({"x": x}, outputs)}
-        builder.add_meta_graph_and_variables(session, ["serve"], signatures, main_op=v1.tables_initializer())
+        assets = v1.get_collection(v1.GraphKeys.ASSET_FILEPATHS)
+        builder.add_meta_graph_and_variables(session, ["serve"], signatures, assets, main_op=v1.tables_initializer())
         builder.save()
         engine = ingot.build(folder / "model", device=device)
         for seed in range(2):
@@ -205,11 +206,13 @@ def test_anonymous_tables(tmp_path, device, kind):
 def test_ops_that_only_old_graphs_may_hold(tmp_path, device):
     x, channels = noise(1, 2, 2, 3), np.abs(noise(4, 3))
     with tf.Graph().as_default() as graph:
-        tf.identity(tf.constant(x), "x")
         for name, row in zip("mvbg", channels, strict=True):
             tf.constant(row, name=name)
     definition = graph.as_graph_def()
     definition.versions.producer = 6
+    fed = definition.node.add(name="x", op="PlaceholderV2")
+    fed.attr["dtype"].type = tf.float32.as_datatype_enum
+    fed.attr["shape"].shape.CopyFrom(tf.TensorShape(x.shape).as_proto())
     top = definition.node.add(name="top", op="TopK", input=["x"])
     top.attr["k"].i = 2
     norm = definition.node.add(name="norm", op="BatchNormWithGlobalNormalization", input=["x", *"mvbg"])
@@ -222,4 +225,18 @@ def test_ops_that_only_old_graphs_may_hold(tmp_path, device):
         "top": tf.math.top_k(x, 2).values,
         "norm": tf.nn.batch_normalization(x, mean, variance, offset, scale, 0.01),
     }
-    assert_same(ingot.build(tmp_path / "old.pb", device=device, outputs=["top", "norm"]).run({}), expected)
+    assert_same(ingot.build(tmp_path / "old.pb", device=device, outputs=["top", "norm"]).run({"x": x}), expected)
+
+
+def test_first_form_of_a_vocabulary_file(tmp_path, device):
+    (tmp_path / "ids.txt").write_text("0\n-1\n2\n")
+
+    def define(x):
+        path = tf.constant(str(tmp_path / "ids.txt"))
+        v1.add_to_collection(v1.GraphKeys.ASSET_FILEPATHS, path)
+        table = raw.HashTable(key_dtype=tf.int64, value_dtype=tf.int64)
+        fill = raw.InitializeTableFromTextFile(table_handle=table, filename=path, key_index=-2, value_index=-1)
+        v1.add_to_collection(v1.GraphKeys.TABLE_INITIALIZERS, fill)
+        return [raw.LookupTableFind(table_handle=table, keys=tf.cast(x * 2, tf.int64), default_value=np.int64(-1))]
+
+    compare_session(tmp_path, device, define)

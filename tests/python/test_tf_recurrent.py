@@ -54,3 +54,20 @@ def test_keras_layers_exported_beside_a_gpu(tmp_path, device, monkeypatch, kind)
     serve = save_function(tmp_path, network, *specs, tracked=[layer])
     assert "CudnnRNNV3" in {op.type for op in serve.get_concrete_function().graph.get_operations()}
     assert_same(ingot.build(tmp_path, device=device)(x0=x, x1=lengths), expected)
+
+
+@pytest.mark.parametrize("op", ["CudnnRNN", "CudnnRNNV2"])
+def test_earlier_cudnn_ops(tmp_path, device, op):
+    layer = pytest.importorskip("keras").layers.LSTM(5, bias_initializer="random_normal", return_sequences=True)
+    x, start = noise(3, 7, 4), np.zeros((1, 3, 5), np.float32)
+    expected = {"y0": layer(x)}
+    kernel, recurrent_kernel, bias = layer.get_weights()
+    parameters = np.concatenate([kernel.T.ravel(), recurrent_kernel.T.ravel(), bias / 4, bias * 0.75])
+
+    def network(x):
+        steps = tf.transpose(x, [1, 0, 2])
+        result = getattr(tf.raw_ops, op)(input=steps, input_h=start, input_c=start, params=parameters)
+        return tf.transpose(result.output, [1, 0, 2])
+
+    save_function(tmp_path, network, tf.TensorSpec([3, None, 4]))
+    assert_same(ingot.build(tmp_path, device=device)(x0=x), expected)
