@@ -8,6 +8,11 @@
 namespace ingot::test {
 namespace {
 
+BACKEND_TEST(a_slice_starts_at_the_remainder_of_a_large_number) {
+  const Dim rows = t.symbol("rows", {4, 9});
+  t.matches_reference(t.b.narrow(t.input({rows, 8}), 0, Dim(3'077'411'657) % (rows - 2), 2));
+}
+
 BACKEND_TEST(every_transpose_of_four_axes) {
   const Value x = t.input({3, 35, 6, 41});
   Values results;

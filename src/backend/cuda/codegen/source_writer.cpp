@@ -94,9 +94,12 @@ std::string SourceWriter::integer(const Dim& dim) {
   parts.reserve(scales.size() + 1);
   for (const auto& [product, scale] : scales)
     parts.push_back(scale == 1 ? product : product + " * " + size_argument(scale));
-  if (!fixed.empty()) parts.push_back(size_argument(Dim(0, std::move(fixed))));
+  // A large constant cancels against the fixed terms, as in a remainder, and only their sum fits an int.
+  constexpr int64_t largest_folded = int64_t{1} << 24;
+  const int64_t folded = fixed.empty() || std::abs(dim.offset()) <= largest_folded ? dim.offset() : 0;
+  if (!fixed.empty()) parts.push_back(size_argument(Dim(dim.offset() - folded, std::move(fixed))));
   const std::string sum = let(format("{}", fmt::join(parts, " + ")));
-  return dim.offset() == 0 ? sum : format("({} + {})", sum, dim.offset());
+  return folded == 0 ? sum : format("({} + {})", sum, folded);
 }
 
 std::string SourceWriter::condition(const Shape& guards) {
