@@ -70,7 +70,7 @@ struct Evaluation {
 enum class Nature : std::uint8_t {
   kernel,       ///< Backends compile it. Its evaluation is only the reference, unless it is given strings.
   interpreted,  ///< Engines run its evaluation, on the host and between kernels: strings, tables, lists, control flow.
-  effect,       ///< The same, but it is never folded or removed, and keeps its order among its kind.
+  effect,       ///< The same, but it is never folded or removed.
 };
 
 /// An op is a plain struct with its attributes, shape rule and reference evaluation.

@@ -9,7 +9,6 @@
 #include "ops/movement.hpp"
 #include "ops/ordering_ops.hpp"
 #include "ops/reduction.hpp"
-#include "ops/regions.hpp"
 #include "ops/sources.hpp"
 #include "ops/window.hpp"
 
@@ -22,7 +21,6 @@ constexpr size_t max_step_ops = 96;
 constexpr size_t max_copies_of_movement = 4;
 
 bool is_elementwise(const Node& node) { return node.op.is<Map>() || node.op.is<Cast>(); }
-bool is_control_flow(const Node& node) { return node.op.is<If>() || node.op.is<While>(); }
 bool rereads_operands(const Node& node) { return node.op.is<Conv>() || node.op.is<MatMul>() || node.op.is<Pool>(); }
 bool takes_epilogue(const Node& anchor) { return !anchor.op.is<Concat>() && !is_ordering_op(anchor.op); }
 
@@ -90,7 +88,7 @@ class StorageChooser {
 
   bool is_worth_storing(const Node& node, const NodeInfo& self) const {
     if (self.feeds_epilogue) return false;
-    if (self.must_store || is_control_flow(node)) return true;
+    if (self.must_store) return true;
     if (node.inputs.empty()) return false;
     const auto any_walk = [&](auto test) {
       return std::ranges::any_of(self.walks, [&](size_t w) { return test(walks_[w]); });
@@ -153,8 +151,7 @@ bool is_anchor(const Node& node) {
 }
 
 bool needs_stored_operand(const Node& node, size_t index, const FusionPolicy& policy) {
-  return is_control_flow(node) || is_ordering_op(node.op) ||
-         (rereads_operands(node) && !policy.reads_through(node, index));
+  return is_ordering_op(node.op) || (rereads_operands(node) && !policy.reads_through(node, index));
 }
 
 std::unordered_set<const Node*> choose_stored(const Graph& graph, const FusionPolicy& policy) {

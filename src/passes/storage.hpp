@@ -8,7 +8,7 @@ namespace ingot {
 
 bool is_anchor(const Node& node);
 
-/// Whether this operand of an anchor, or of an op with regions, has to be a stored tensor.
+/// Whether this operand of an anchor has to be a stored tensor.
 bool needs_stored_operand(const Node& node, size_t index, const FusionPolicy& policy);
 
 /// The nodes whose results are written to memory. Every other one is computed inside the steps that read it.
