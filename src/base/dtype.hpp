@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <optional>
@@ -25,11 +26,35 @@ struct BFloat16 {
   explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16U); }
 };
 
-/// The half types are for storage only: arithmetic on them happens in float32.
-constexpr bool is_half(DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; }
+/// Four bits of exponent and three of fraction, with no infinities. Rounds to nearest even, and saturates.
+struct Float8 {
+  static constexpr float largest = 448;
+  std::uint8_t bits = 0;
+
+  Float8() = default;
+  explicit Float8(float value) {
+    const auto wide = std::bit_cast<std::uint32_t>(value);
+    const std::uint32_t size = wide & 0x7fffffffU;
+    const std::uint32_t held = std::min(size, std::bit_cast<std::uint32_t>(largest));
+    // Adding 2^14 leaves a count of the subnormal step, 2^-9, in the low bits.
+    const std::uint32_t subnormal = std::bit_cast<std::uint32_t>(std::bit_cast<float>(held) + 0x1p14F) & 0xfU;
+    const std::uint32_t normal = (held - (120U << 23U) + 0x7ffffU + ((held >> 20U) & 1U)) >> 20U;
+    const std::uint32_t code = size > 0x7f800000U ? 0x7fU : held < (121U << 23U) ? subnormal : normal;
+    bits = static_cast<std::uint8_t>(code | ((wide >> 24U) & 0x80U));
+  }
+  explicit operator float() const {
+    const std::uint32_t code = bits & 0x7fU;
+    const std::uint32_t subnormal = std::bit_cast<std::uint32_t>(static_cast<float>(code) * 0x1p-9F);
+    const std::uint32_t size = code == 0x7fU ? 0x7fc00000U : code < 8 ? subnormal : (code << 20U) + (120U << 23U);
+    return std::bit_cast<float>(size | (std::uint32_t{bits} & 0x80U) << 24U);
+  }
+};
+
+/// The floats narrower than float32 are for storage only: arithmetic on them happens in float32.
+constexpr bool is_half(DType dtype) { return dtype >= DType::f8e4m3 && dtype <= DType::bf16; }
 
 template <class T>
-constexpr bool is_half_type = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+constexpr bool is_half_type = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16> || std::is_same_v<T, Float8>;
 
 template <class T>
 using ArithmeticType = std::conditional_t<is_half_type<T>, float, T>;
@@ -49,6 +74,7 @@ constexpr decltype(auto) visit_dtype(DType dtype, Visit&& visit) {
     case DType::u32: return visit.template operator()<std::uint32_t>();
     case DType::i64: return visit.template operator()<std::int64_t>();
     case DType::u64: return visit.template operator()<std::uint64_t>();
+    case DType::f8e4m3: return visit.template operator()<Float8>();
     case DType::f16: return visit.template operator()<Float16>();
     case DType::bf16: return visit.template operator()<BFloat16>();
     case DType::f32: return visit.template operator()<float>();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -90,6 +91,8 @@ struct Model {
   std::vector<std::string> input_names;
   std::vector<std::string> output_names;
   std::vector<Check> checks;
+  /// The inputs and outputs, by name, whose type is coded. The graph holds their codes as uint8.
+  std::map<std::string, DType> coded_types = {};
 };
 
 }  // namespace ingot

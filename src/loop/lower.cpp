@@ -84,6 +84,11 @@ Id fold_operands(LoopWriter& writer, const Node& anchor, const Shape& index) {
     factors = {writer.read(x, {batch_index(with(index, x.rank() - 1, k), x)}),
                writer.read(weights, {batch_index(with(index, x.rank() - 2, k), weights)})};
   }
+  if (const DType sums = anchor.result().dtype(); is_integer(sums) && sums != x.dtype()) {
+    for (Id& factor : factors) {
+      factor = writer.emit({.kind = Instruction::Kind::cast, .dtype = sums, .operands = {factor}, .rounded_to = sums});
+    }
+  }
   return writer.reduce(Fn::add, writer.apply(Fn::mul, factors));
 }
 

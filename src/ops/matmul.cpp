@@ -25,20 +25,20 @@ Tensor multiply(const Evaluation& in) {
     }
     sums += columns;
   });
-  return result.cast(in[0].dtype());
+  return result.cast(in.results.front().dtype);
 }
 
 }  // namespace
 
-Type MatMul::infer(const Inference& in) {
+Type MatMul::infer(const Inference& in) const {
   const Type& a = in[0];
   const Type& b = in[1];
-  require_same_dtype(a, b);
+  const DType dtype = product_dtype(a, b, widens);
   require_same_rank(a, b);
   require(a.rank() >= 2 && a.dtype != DType::boolean, "{} is not a matrix of numbers", a);
   const size_t batch_rank = a.rank() - 2;
   in.checks.equal(a.shape.back(), b.shape[batch_rank], "the left matrix has {} columns but the right one has {} rows");
-  Type result = a;
+  Type result{dtype, a.shape};
   for (size_t axis = 0; axis < batch_rank; ++axis)
     result.shape[axis] = joint_size(a.shape[axis], b.shape[axis], in.checks);
   result.shape.back() = b.shape.back();

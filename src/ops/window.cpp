@@ -62,15 +62,15 @@ void for_each_tap(const Window& window, const Ints& spacing, const Evaluation& i
 
 Fields Conv::fields() {
   Fields all = window.fields();
-  all.insert(all.end(), {{"groups", &groups}, {"spacing", &spacing}});
+  all.insert(all.end(), {{"groups", &groups}, {"spacing", &spacing}, {"widens", &widens}});
   return all;
 }
 
 Type Conv::infer(const Inference& in) const {
   const Type& filter = in[1];
-  require_same_dtype(in[0], filter);
+  const DType dtype = product_dtype(in[0], filter, widens);
   require_same_rank(in[0], filter);
-  require(is_float(filter.dtype), "convolution is not defined on {}", filter.dtype);
+  require(widens || is_float(filter.dtype), "convolution is not defined on {}", filter.dtype);
   require(filter.rank() == window.rank() + 2 && is_static(filter.shape) &&
               std::equal(window.kernel.begin(), window.kernel.end(), filter.shape.begin() + 1),
           "the filter {} does not have the kernel size {}", filter, window.kernel);
@@ -79,7 +79,7 @@ Type Conv::infer(const Inference& in) const {
   require_positive(spacing, window.rank(), "strides");
   in.checks.equal(in[0].shape.back(), filter.shape.back() * groups,
                   "the input has {} channels but the filter expects {}");
-  return windowed_type(window, in, filter.shape.front());
+  return {dtype, windowed_type(window, in, filter.shape.front()).shape};
 }
 
 Tensor Conv::evaluate(const Evaluation& in) const {
@@ -97,7 +97,7 @@ Tensor Conv::evaluate(const Evaluation& in) const {
       sum = std::inner_product(values, values + depth, weights, sum);
     }
   });
-  return result.cast(in[0].dtype());
+  return result.cast(in.results.front().dtype);
 }
 
 Fields Pool::fields() {

@@ -35,6 +35,7 @@ struct Conv {
   int64_t groups = 1;
   /// Input element i lies at position i * spacing, with zeros between. Above 1, this is a transposed convolution.
   Ints spacing;
+  bool widens = false;  ///< As for MatMul.
   Fields fields();
   Type infer(const Inference& in) const;
   Tensor evaluate(const Evaluation& in) const;

@@ -34,7 +34,8 @@ std::optional<Layer> layer_under(const Match& m) {
     if (!is_per_channel(layer.bias, layer.product) || !m.is_sole_use(layer.product)) return std::nullopt;
   }
   if (!layer.product.made_by<Conv>() && !layer.product.made_by<MatMul>()) return std::nullopt;
-  return constant_of(layer.product.operand(1)) ? std::optional(layer) : std::nullopt;
+  const Value weights = layer.product.operand(1);
+  return constant_of(weights) && weights.dtype() == layer.product.dtype() ? std::optional(layer) : std::nullopt;
 }
 
 /// (x * w + a) + c = x * w + (a + c)

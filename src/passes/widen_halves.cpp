@@ -1,8 +1,17 @@
 #include "ops/elementwise.hpp"
+#include "ops/matmul.hpp"
+#include "ops/window.hpp"
 #include "passes/rules.hpp"
 
 namespace ingot {
 namespace {
+
+/// Lists, state and the host's ops name their types in fields, and a widening product is defined by its operands'.
+bool keeps_operand_types(const Op& op) {
+  if (const auto* conv = op.as<Conv>()) return conv->widens;
+  if (const auto* product = op.as<MatMul>()) return product->widens;
+  return op.nature() != Nature::kernel && regions_of(op).empty();
+}
 
 Graph widen(const Graph& old, bool keeps_signature) {
   Graph graph;
@@ -14,8 +23,7 @@ Graph widen(const Graph& old, bool keeps_signature) {
     if (const auto* parameter = node->op.as<Parameter>()) {
       const auto& [dtype, shape] = parameter->type;
       results = {b.parameter({keeps_signature ? dtype : arithmetic_dtype(dtype), shape})};
-    } else if (node->op.nature() != Nature::kernel && regions_of(node->op).empty()) {
-      // Lists, state and the host's ops name their types in fields, so they get the model's own.
+    } else if (keeps_operand_types(node->op)) {
       Values inputs = mapped(node->inputs);
       for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = b.cast(inputs[i], node->inputs[i].dtype());
       results = b.emit_all(node->op, inputs);

@@ -10,6 +10,7 @@ nb::dlpack::dtype dlpack_type(DType dtype) {
   const Code code = [&] {
     if (dtype == DType::boolean) return Code::Bool;
     if (dtype == DType::bf16) return Code::Bfloat;
+    if (dtype == DType::f8e4m3) return Code::Float8_E4M3FN;
     if (is_float(dtype)) return Code::Float;
     return name_of(dtype).starts_with('u') ? Code::UInt : Code::Int;
   }();
@@ -20,7 +21,7 @@ DType dtype_of(const nb::ndarray<nb::ro>& source) {
   for (int i = 0; i <= static_cast<int>(DType::f64); ++i) {
     if (dlpack_type(static_cast<DType>(i)) == source.dtype()) return static_cast<DType>(i);
   }
-  throw Error({.cause = "its elements are not booleans, integers or floats of 16 to 64 bits",
+  throw Error({.cause = "its elements are not booleans, integers or floats of 8 to 64 bits",
                .fix = "convert it to the type that the model takes"});
 }
 

@@ -15,8 +15,7 @@
 namespace ingot {
 namespace {
 
-constexpr auto precision_names = std::to_array<std::string_view>({"fp32", "tf32", "fp16"});
-constexpr auto planned_precisions = std::to_array<std::string_view>({"bf16", "int8", "fp8"});
+constexpr auto precision_names = std::to_array<std::string_view>({"fp32", "tf32", "fp16", "bf16", "int8", "fp8"});
 
 /// This library is in site-packages/ingot/lib, and the `cuda` extra puts NVRTC in site-packages/nvidia/cu13/lib.
 void point_to_cuda_extra() {
@@ -67,9 +66,7 @@ std::string_view name_of(Precision precision) { return precision_names.at(static
 Precision precision_named(std::string_view name) {
   const auto* found = std::ranges::find(precision_names, name);
   if (found != precision_names.end()) return static_cast<Precision>(found - precision_names.begin());
-  throw Error({.cause = std::ranges::count(planned_precisions, name) > 0
-                            ? format("the precision {} is not supported yet", name)
-                            : format("there is no precision named '{}'", name),
+  throw Error({.cause = format("there is no precision named '{}'", name),
                .fix = format("choose one of {}", fmt::join(precision_names, ", "))});
 }
 

@@ -127,7 +127,6 @@ def test_wrong_usage(arguments, tmp_path):
     ("options", "phrase"),
     [
         ("--device cuda", "device 'cuda:0'"),
-        ("--precision int8", "not supported yet"),
         ("--calibration samples.npz", "not supported yet"),
         ("--shape x=1x47", "[batch, 48]"),
     ],

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
+#include <string>
 
 #include "base/progress.hpp"
 #include "ingot/precision.hpp"
@@ -12,7 +14,8 @@ namespace ingot {
 
 struct CompileOptions {
   Precision precision = Precision::fp32;
-  std::vector<Bindings> profiles = {};  ///< The sizes to tune for. They never limit what runs.
+  std::set<std::string> wide_layers = {};  ///< The sources of the nodes that keep the range and digits of float32.
+  std::vector<Bindings> profiles = {};     ///< The sizes to tune for. They never limit what runs.
   bool profiles_can_run = true;  ///< Otherwise they are guesses that may break a check, and only guide heuristics.
   int threads = 0;               ///< For the CPU; 0 means one for each core.
   int device = 0;                ///< The GPU's number.

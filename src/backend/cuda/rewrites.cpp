@@ -61,7 +61,7 @@ std::optional<Value> interleave_phases(Builder& b, const Match& m) {
   Value filter = b.reshape(b.pad(m.inputs[1], Shape(rank + 2, 0), missing_taps, 0.0), split_filter);
   filter = b.transpose(b.reverse(filter, phase_axes), filter_order);
   filter = b.reshape(filter, framed(outputs * element_count(conv->spacing), plain.kernel, channels));
-  const Value phases = b.emit(Conv{plain, 1, Ints(rank, 1)}, {m.inputs[0], filter});
+  const Value phases = b.emit(Conv{plain, 1, Ints(rank, 1), conv->widens}, {m.inputs[0], filter});
   Shape split_result = framed(batch, conv->spacing, outputs);
   split_result.insert(split_result.begin() + 1, plain.output.begin(), plain.output.end());
   return b.emit(crop, {b.reshape(b.transpose(b.reshape(phases, split_result), result_order), interleaved)});

@@ -23,9 +23,9 @@ size_t place_in(std::vector<T>& items, const T& item) {
 }  // namespace
 
 std::string_view type_name(DType dtype) {
-  constexpr auto names = std::to_array<std::string_view>({"bool", "signed char", "unsigned char", "short",
-                                                          "unsigned short", "int", "unsigned", "long long",
-                                                          "unsigned long long", "Half", "BFloat", "float", "double"});
+  constexpr auto names = std::to_array<std::string_view>(
+      {"bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long long",
+       "unsigned long long", "Float8", "Half", "BFloat", "float", "double"});
   return names.at(static_cast<size_t>(dtype));
 }
 
