@@ -27,7 +27,7 @@ ModelProto parse_file(std::string_view bytes) {
     throw Error({.cause = "it is a Git LFS pointer, not the model itself", .fix = "fetch it with `git lfs pull`"});
   }
   ModelProto model = parse_model(bytes);
-  if (model.graph.outputs.empty() || !model.imports_opsets) {
+  if (model.graph.outputs.empty() || model.opsets.empty()) {
     throw Error({.cause = format("it is truncated or is not an ONNX model: it has no {}",
                                  model.graph.outputs.empty() ? "graph with outputs" : "opset import"),
                  .fix = "download or export the model again"});

@@ -72,7 +72,7 @@ Types input_types(const std::vector<ValueInfo>& inputs, const ImportOptions& opt
   Types types;
   for (const ValueInfo& input : inputs) {
     located(format("input '{}'", printable(input.name)), [&] {
-      if (!input.is_tensor) {
+      if (!input.wrappers.empty()) {
         throw Error({.cause = "sequences, maps, optionals and sparse tensors are not supported",
                      .fix = "export the model with a dense tensor there"});
       }

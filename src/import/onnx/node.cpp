@@ -1,13 +1,15 @@
 #include "import/onnx/node.hpp"
 
+#include "import/onnx/cases.hpp"
 #include "import/onnx/scope.hpp"
+#include "ops/ordering.hpp"
 
 namespace ingot::onnx {
 
-OnnxNode::OnnxNode(const NodeProto& proto, Scope& scope)
-    : proto_(&proto), scope_(&scope), attributes_(scope.attributes_of(proto)) {}
+OnnxNode::OnnxNode(const NodeProto& proto, Scope& scope, Decisions decisions)
+    : proto_(&proto), scope_(&scope), attributes_(scope.attributes_of(proto)), decisions_(std::move(decisions)) {}
 
-bool OnnxNode::in_opset(Since since) const { return scope_->opset() >= since.opset; }
+bool OnnxNode::in_opset(Since since) const { return scope_->opset_of(*proto_) >= since.opset; }
 
 Value OnnxNode::optional_input(size_t index) {
   read_inputs_.insert(index);
@@ -16,7 +18,7 @@ Value OnnxNode::optional_input(size_t index) {
 
 Value OnnxNode::input(size_t index) {
   const Value value = optional_input(index);
-  require(static_cast<bool>(value), "it lacks input {}, which it needs in opset {}", index, scope_->opset());
+  require(static_cast<bool>(value), "it lacks input {}, which it needs in opset {}", index, scope_->opset_of(*proto_));
   return value;
 }
 
@@ -25,6 +27,33 @@ Values OnnxNode::inputs() {
   while (values.size() < proto_->inputs.size()) values.push_back(input(values.size()));
   return values;
 }
+
+Ints OnnxNode::one_of(Value x, const std::vector<Ints>& cases) {
+  if (const Tensor* known = constant_of(x)) return known->to_vector<int64_t>();
+  if (decisions_taken_ < decisions_.size()) return decisions_[decisions_taken_++];
+  throw Undecided{x, cases};  // NOLINT(bugprone-std-exception-baseclass): only the scope catches it
+}
+
+Ints OnnxNode::axes(Value x, size_t rank, bool is_ordered) {
+  if (!x || element_count(x.shape()) == 0) return {};
+  Builder& b = scope_->builder();
+  if (const Tensor* known = constant_of(x)) {
+    Ints axes = known->to_vector<int64_t>();
+    for (int64_t& axis : axes) axis = normalized_axis(axis, rank);
+    const Ints distinct = normalized_axes(axes, rank);
+    require(!is_ordered || distinct.size() == axes.size(), "the axes {} repeat", axes);
+    return is_ordered ? axes : distinct;
+  }
+  if (!is_static(x.shape())) refuse("a list of axes whose length is not known until the model runs");
+  const Dim count = element_count(x.shape());
+  const Value given = b.wrap_negative(b.reshape(x, {count}), static_cast<int64_t>(rank));
+  return one_of(is_ordered ? given : top_k(b, given, count, /*greatest=*/false).values,
+                possible_axes(count.value(), rank, is_ordered));
+}
+
+Ints OnnxNode::axis_list(Value x, size_t rank) { return axes(x, rank, true); }
+
+Ints OnnxNode::axis_set(Value x, size_t rank) { return axes(x, rank, false); }
 
 const Attribute* OnnxNode::take(Name name) {
   read_attributes_.insert(name);
@@ -40,10 +69,14 @@ Value OnnxNode::constant_attr(Name name) {
       return Tensor::of<T>({}, {value});
     } else if constexpr (std::is_same_v<T, Ints> || std::is_same_v<T, std::vector<float>>) {
       return Tensor::of({std::ssize(value)}, value);
+    } else if constexpr (std::is_same_v<T, std::string_view>) {
+      return Tensor::of_strings({}, std::vector{std::string(value)});
+    } else if constexpr (std::is_same_v<T, Names>) {
+      return Tensor::of_strings({std::ssize(value)}, std::vector<std::string>(value.begin(), value.end()));
     } else if constexpr (std::is_same_v<T, TensorProto>) {
       return scope_->tensors().read(value);
     } else {
-      refuse(format("an attribute '{}' that does not hold dense numbers", name));
+      refuse(format("an attribute '{}' that holds neither numbers nor strings", name));
     }
   };
   return scope_->builder().constant(std::visit(to_tensor, *attribute));
@@ -61,11 +94,11 @@ void OnnxNode::refuse(std::string_view what) {
 void OnnxNode::require_all_read() const {
   for (const auto& [name, value] : attributes_) {
     if (read_attributes_.contains(name)) continue;
-    refuse(format("in opset {}, the attribute '{}'", scope_->opset(), printable(name)));
+    refuse(format("in opset {}, the attribute '{}'", scope_->opset_of(*proto_), printable(name)));
   }
   for (size_t i = 0; i < proto_->inputs.size(); ++i) {
     if (read_inputs_.contains(i) || proto_->inputs[i].empty()) continue;
-    refuse(format("in opset {}, input {} ('{}')", scope_->opset(), i, printable(proto_->inputs[i])));
+    refuse(format("in opset {}, input {} ('{}')", scope_->opset_of(*proto_), i, printable(proto_->inputs[i])));
   }
 }
 

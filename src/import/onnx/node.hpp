@@ -9,6 +9,10 @@
 namespace ingot::onnx {
 
 class Scope;
+struct Datum;
+
+/// The answers to a row's calls of `one_of`, in their order.
+using Decisions = std::vector<Ints>;
 
 /// The first opset in which something holds.
 struct Since {
@@ -18,10 +22,13 @@ struct Since {
 /// A node, as a row of the import tables sees it. It notes what the row reads, so that nothing is ignored by accident.
 class OnnxNode {
  public:
-  OnnxNode(const NodeProto& proto, Scope& scope);
+  OnnxNode(const NodeProto& proto, Scope& scope, Decisions decisions);
 
   bool in_opset(Since since) const;
   size_t output_count() const { return proto_->outputs.size(); }
+  size_t input_count() const { return proto_->inputs.size(); }
+  /// Whether the node names this output.
+  bool gives(size_t output) const { return output < output_count() && !proto_->outputs[output].empty(); }
   Scope& scope() const { return *scope_; }
 
   Value input(size_t index);
@@ -29,6 +36,19 @@ class OnnxNode {
   Value optional_input(size_t index);
   /// All of them; at least one.
   Values inputs();
+  /// An input that may be a sequence, an optional or a map.
+  Datum datum(size_t index);
+
+  // Operands that a row needs as numbers, such as axes. If one arrives at run time, the whole row is run again for each
+  // possible answer, in a branch of its own, and any other value fails the call. So does an answer that the row
+  // refuses.
+
+  /// The elements of `x`, which must be one of `cases` unless they are constant.
+  Ints one_of(Value x, const std::vector<Ints>& cases);
+  /// Different axes of a tensor of `rank`, none negative, in the order given. Empty if `x` is null.
+  Ints axis_list(Value x, size_t rank);
+  /// The same in rising order, which takes far fewer branches.
+  Ints axis_set(Value x, size_t rank);
 
   template <class T>
   std::optional<T> optional_attr(Name name) {
@@ -72,12 +92,15 @@ class OnnxNode {
 
  private:
   const Attribute* take(Name name);
+  Ints axes(Value x, size_t rank, bool is_ordered);
 
   const NodeProto* proto_;
   Scope* scope_;
   Attributes attributes_;
   std::set<Name> read_attributes_;
   std::set<size_t> read_inputs_;
+  Decisions decisions_;
+  size_t decisions_taken_ = 0;
 };
 
 /// The integers of an optional operand, which must be a constant. Empty if it is null.

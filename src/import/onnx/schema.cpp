@@ -1,6 +1,7 @@
 #include "import/onnx/schema.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "import/common/import.hpp"
 #include "import/common/wire.hpp"
@@ -21,15 +22,65 @@ std::string_view bytes_of_field(std::string_view message, std::uint32_t number) 
 
 Name canonical_domain(Name domain) { return domain == "ai.onnx" ? "" : domain; }
 
+std::vector<Dimension> parse_shape(std::string_view message) {
+  std::vector<Dimension> shape;
+  for_each_field(message, [&](const WireField& axis) {
+    if (axis.number() != 1) return;
+    Dimension& dimension = shape.emplace_back();
+    for_each_field(axis.bytes(), [&](const WireField& field) {
+      if (field.number() == 1) dimension.size = field.integer();
+      if (field.number() == 2) dimension.name = field.bytes();
+    });
+  });
+  return shape;
+}
+
+ValueInfo parse_type(std::string_view type) {
+  ValueInfo info;
+  while (!type.empty()) {
+    for_each_field(std::exchange(type, {}), [&](const WireField& kind) {
+      const auto unwrap = [&](Wrapper wrapper, std::uint32_t inner) {
+        info.wrappers.push_back(wrapper);
+        type = bytes_of_field(kind.bytes(), inner);
+      };
+      switch (kind.number()) {
+        case 1:
+          return for_each_field(kind.bytes(), [&](const WireField& field) {
+            if (field.number() == 1) info.element_type = field.integer();
+            if (field.number() == 2) info.shape = parse_shape(field.bytes());
+          });
+        case 4: return unwrap(Wrapper::sequence, 1);
+        case 5:
+          for_each_field(kind.bytes(), [&](const WireField& field) {
+            if (field.number() == 1) info.key_type = field.integer();
+          });
+          return unwrap(Wrapper::map, 2);
+        case 7:
+        case 8: return info.wrappers.push_back(Wrapper::other);
+        case 9: return unwrap(Wrapper::optional, 1);
+        default: return;
+      }
+    });
+  }
+  return info;
+}
+
+ValueInfo parse_value_info(std::string_view message) {
+  ValueInfo info = parse_type(bytes_of_field(message, 2));
+  info.name = bytes_of_field(message, 1);
+  return info;
+}
+
 void add_attribute(Attributes& attributes, std::string_view message, int depth) {
   // A writer may leave out a value that is zero or empty, so the declared type gives the starting value.
   static const std::map<int64_t, Attribute> zero_of_type = {
-      {1, 0.0F}, {2, int64_t{0}}, {3, std::string_view()}, {6, std::vector<float>()}, {7, Ints()}};
+      {1, 0.0F}, {2, int64_t{0}}, {3, std::string_view()}, {6, std::vector<float>()}, {7, Ints()}, {8, Names()}};
   Name name;
   Attribute value;
   int64_t type = 0;
   Ints ints;
   std::vector<float> floats;
+  Names strings;
   Name reference;
   for_each_field(message, [&](const WireField& field) {
     switch (field.number()) {
@@ -41,6 +92,8 @@ void add_attribute(Attributes& attributes, std::string_view message, int depth) 
       case 6: value = std::make_shared<const GraphProto>(parse_graph(field.bytes(), depth + 1)); break;
       case 7: field.append_to(floats); break;
       case 8: field.append_to(ints); break;
+      case 9: strings.push_back(field.bytes()); break;
+      case 14: value = parse_type(field.bytes()); break;
       case 20: type = field.integer(); break;
       case 21: reference = field.bytes(); break;
       default: break;
@@ -48,6 +101,7 @@ void add_attribute(Attributes& attributes, std::string_view message, int depth) 
   });
   if (!ints.empty()) value = std::move(ints);
   if (!floats.empty()) value = std::move(floats);
+  if (!strings.empty()) value = std::move(strings);
   if (!reference.empty()) value = AttributeReference{reference};
   if (std::holds_alternative<std::monostate>(value) && zero_of_type.contains(type)) value = zero_of_type.at(type);
   attributes[name] = std::move(value);
@@ -68,32 +122,6 @@ NodeProto parse_node(std::string_view message, int depth) {
     }
   });
   return node;
-}
-
-std::vector<Dimension> parse_shape(std::string_view message) {
-  std::vector<Dimension> shape;
-  for_each_field(message, [&](const WireField& axis) {
-    if (axis.number() != 1) return;
-    Dimension& dimension = shape.emplace_back();
-    for_each_field(axis.bytes(), [&](const WireField& field) {
-      if (field.number() == 1) dimension.size = field.integer();
-      if (field.number() == 2) dimension.name = field.bytes();
-    });
-  });
-  return shape;
-}
-
-ValueInfo parse_value_info(std::string_view message) {
-  ValueInfo info;
-  info.name = bytes_of_field(message, 1);
-  const std::string_view type = bytes_of_field(message, 2);
-  const std::string_view tensor_type = bytes_of_field(type, 1);
-  info.is_tensor = type.empty() || !tensor_type.empty();
-  for_each_field(tensor_type, [&](const WireField& field) {
-    if (field.number() == 1) info.element_type = field.integer();
-    if (field.number() == 2) info.shape = parse_shape(field.bytes());
-  });
-  return info;
 }
 
 GraphProto parse_graph(std::string_view message, int depth) {
@@ -118,10 +146,10 @@ GraphProto parse_graph(std::string_view message, int depth) {
 }
 
 /// A domain may be imported more than once, and then the highest version counts.
-void import_opset(std::optional<int64_t>& standard_opset, std::string_view message) {
-  if (!canonical_domain(bytes_of_field(message, 1)).empty()) return;
+void import_opset(Opsets& opsets, std::string_view message) {
+  int64_t& version = opsets[canonical_domain(bytes_of_field(message, 1))];
   for_each_field(message, [&](const WireField& field) {
-    if (field.number() == 2) standard_opset = std::max(standard_opset.value_or(0), field.integer());
+    if (field.number() == 2) version = std::max(version, field.integer());
   });
 }
 
@@ -132,7 +160,7 @@ void add_function(ModelProto& model, std::string_view message) {
       case 4: function.body.inputs.emplace_back().name = field.bytes(); break;
       case 5: function.body.outputs.push_back(field.bytes()); break;
       case 7: function.body.nodes.push_back(parse_node(field.bytes(), 0)); break;
-      case 9: import_opset(function.opset, field.bytes()); break;
+      case 9: import_opset(function.opsets, field.bytes()); break;
       case 11: add_attribute(function.defaults, field.bytes(), 0); break;
       default: break;
     }
@@ -153,10 +181,7 @@ ModelProto parse_model(std::string_view file) {
   for_each_field(file, [&](const WireField& field) {
     switch (field.number()) {
       case 7: model.graph = parse_graph(field.bytes(), 0); break;
-      case 8:
-        model.imports_opsets = true;
-        import_opset(model.opset, field.bytes());
-        break;
+      case 8: import_opset(model.opsets, field.bytes()); break;
       case 25: add_function(model, field.bytes()); break;
       default: break;
     }

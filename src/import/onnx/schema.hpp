@@ -25,14 +25,30 @@ struct TensorProto {
   bool is_sparse = false;
 };
 
+struct Dimension {
+  int64_t size = -1;  ///< Negative if unknown.
+  Name name;
+};
+
+enum class Wrapper : std::uint8_t { sequence, optional, map, other };
+
+/// A name and a type. The element type and the shape are those of the tensors inside the wrappers.
+struct ValueInfo {
+  Name name;
+  std::vector<Wrapper> wrappers = {};  ///< The outermost first. None for a plain tensor.
+  int64_t key_type = 0;                ///< Of a map.
+  int64_t element_type = 0;
+  std::optional<std::vector<Dimension>> shape;  ///< None if the rank is unknown.
+};
+
 /// Inside a function: the value of this attribute of the calling node.
 struct AttributeReference {
   Name name;
 };
 
 /// `monostate` stands for the kinds that no op reads.
-using Attribute = std::variant<std::monostate, int64_t, float, std::string_view, Ints, std::vector<float>, TensorProto,
-                               Subgraph, AttributeReference>;
+using Attribute = std::variant<std::monostate, int64_t, float, std::string_view, Ints, std::vector<float>, Names,
+                               TensorProto, Subgraph, ValueInfo, AttributeReference>;
 using Attributes = std::map<Name, Attribute>;
 
 struct NodeProto {
@@ -45,18 +61,6 @@ struct NodeProto {
   Attributes attributes;
 };
 
-struct Dimension {
-  int64_t size = -1;  ///< Negative if unknown.
-  Name name;
-};
-
-struct ValueInfo {
-  Name name;
-  bool is_tensor = true;
-  int64_t element_type = 0;
-  std::optional<std::vector<Dimension>> shape;  ///< None if the rank is unknown.
-};
-
 struct GraphProto {
   std::vector<NodeProto> nodes;
   std::map<Name, TensorProto> initializers;
@@ -65,17 +69,19 @@ struct GraphProto {
   std::map<Name, ValueInfo> annotations;  ///< Often stale, so used only where nothing else gives a type.
 };
 
+/// The version of each domain.
+using Opsets = std::map<Name, int64_t>;
+
 struct FunctionProto {
   GraphProto body;
   Attributes defaults;
-  std::optional<int64_t> opset;
+  Opsets opsets;
 };
 
 struct ModelProto {
   GraphProto graph;
   std::map<std::tuple<Name, Name, Name>, FunctionProto> functions;  ///< By domain, name and overload.
-  std::optional<int64_t> opset;                                     ///< Of the standard ops.
-  bool imports_opsets = false;
+  Opsets opsets;
 
   /// The model's own function that `node` calls, if any.
   const FunctionProto* function_called_by(const NodeProto& node) const;

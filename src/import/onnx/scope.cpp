@@ -1,31 +1,30 @@
 #include "import/onnx/scope.hpp"
 
+#include "import/onnx/cases.hpp"
 #include "import/onnx/table.hpp"
 
 namespace ingot::onnx {
 namespace {
 
-int64_t checked_opset(int64_t opset) {
-  if (opset >= oldest_opset && opset <= newest_opset) return opset;
-  throw Error({.cause = format("it uses opset {}, and Ingot reads opsets {} to {}", opset, oldest_opset, newest_opset),
+Opsets checked(Opsets opsets) {
+  const auto standard = opsets.find("");
+  if (standard == opsets.end() || (standard->second >= oldest_opset && standard->second <= newest_opset)) return opsets;
+  throw Error({.cause = format("it uses opset {}, and Ingot reads opsets {} to {}", standard->second, oldest_opset,
+                               newest_opset),
                .fix = "export the model with one of those, or convert it with onnx.version_converter"});
 }
 
 }  // namespace
 
 Scope::Scope(const ModelProto& model, TensorReader& tensors, Builder& builder)
-    : model_(&model),
-      tensors_(&tensors),
-      builder_(&builder),
-      graph_(&model.graph),
-      opset_(checked_opset(model.opset.value_or(newest_opset))) {}
+    : model_(&model), tensors_(&tensors), builder_(&builder), graph_(&model.graph), opsets_(checked(model.opsets)) {}
 
 Scope::Scope(const Scope& from, const GraphProto& graph)
     : model_(from.model_),
       tensors_(from.tensors_),
       builder_(from.builder_),
       graph_(&graph),
-      opset_(from.opset_),
+      opsets_(from.opsets_),
       depth_(from.depth_ + 1) {
   require(depth_ <= max_nesting, "functions and subgraphs nest more than {} deep", max_nesting);
 }
@@ -62,12 +61,25 @@ Values Scope::import_subgraph(const GraphProto& graph) {
   return inner.import(prune(graph), graph.outputs);
 }
 
-Values Scope::import_node(const NodeProto& node) {
+Values Scope::import_node(const NodeProto& node, const Decisions& decisions) {
   if (const FunctionProto* function = model_->function_called_by(node)) return call(*function, node);
-  OnnxNode reader(node, *this);
-  Values results = find_op(node, opset_)->import(*builder_, reader);
-  reader.require_all_read();
-  return results;
+  try {
+    OnnxNode reader(node, *this, decisions);
+    Values results = find_op(node, opset_of(node))->import(*builder_, reader);
+    reader.require_all_read();
+    return results;
+  } catch (const Undecided& undecided) {
+    return branch_on(*builder_, undecided, [&](const Ints& answer) {
+      Decisions more = decisions;
+      more.push_back(answer);
+      return import_node(node, more);
+    });
+  }
+}
+
+int64_t Scope::opset_of(const NodeProto& node) const {
+  const auto found = opsets_.find(node.domain);
+  return found == opsets_.end() ? newest_opset : found->second;
 }
 
 Values Scope::call(const FunctionProto& function, const NodeProto& node) {
@@ -75,7 +87,8 @@ Values Scope::call(const FunctionProto& function, const NodeProto& node) {
   require(node.inputs.size() <= body.inputs.size(), "it has {} inputs, and its function takes {}", node.inputs.size(),
           body.inputs.size());
   Scope callee(*this, body);
-  callee.opset_ = checked_opset(function.opset.value_or(opset_));
+  callee.opsets_ = checked(function.opsets);
+  callee.opsets_.insert(opsets_.begin(), opsets_.end());
   callee.call_attributes_ = attributes_of(node);
   callee.call_attributes_.insert(function.defaults.begin(), function.defaults.end());
   for (size_t i = 0; i < body.inputs.size(); ++i) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "import/onnx/node.hpp"
 #include "import/onnx/prune.hpp"
 #include "import/onnx/tensors.hpp"
 #include "ops/builder.hpp"
@@ -23,7 +24,8 @@ class Scope {
   /// The node's attributes, with those that refer to the calling node's filled in.
   Attributes attributes_of(const NodeProto& node) const;
 
-  int64_t opset() const { return opset_; }
+  /// The version of the node's domain. One that the model does not import counts as the newest.
+  int64_t opset_of(const NodeProto& node) const;
   Builder& builder() const { return *builder_; }
   TensorReader& tensors() const { return *tensors_; }
 
@@ -31,14 +33,14 @@ class Scope {
   /// An empty scope for `graph`, one level below `from`.
   Scope(const Scope& from, const GraphProto& graph);
 
-  Values import_node(const NodeProto& node);
+  Values import_node(const NodeProto& node, const Decisions& decisions = {});
   Values call(const FunctionProto& function, const NodeProto& node);
 
   const ModelProto* model_;
   TensorReader* tensors_;
   Builder* builder_;
   const GraphProto* graph_;
-  int64_t opset_;
+  Opsets opsets_;
   int depth_ = 0;
   Scope* outer_ = nullptr;
   Attributes call_attributes_;

@@ -25,8 +25,8 @@ const RowIndex& all_rows() {
 }  // namespace
 
 const OnnxOp* find_op(const NodeProto& node, int64_t opset) {
-  const auto versions = all_rows().find(node.op_type);
-  if (!node.domain.empty() || versions == all_rows().end()) return nullptr;
+  const auto versions = all_rows().find(qualified_type_of(node));
+  if (versions == all_rows().end()) return nullptr;
   return std::prev(versions->second.upper_bound(opset))->second;
 }
 

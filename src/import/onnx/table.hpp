@@ -11,10 +11,10 @@ constexpr int64_t oldest_opset = 7;
 constexpr int64_t newest_opset = 29;
 
 struct OnnxOp {
-  std::string_view type;
+  std::string_view type;  ///< After its domain if it has one, as in "com.microsoft.Gelu".
   /// May leave off trailing outputs; a model that uses one of those is refused.
   Values (*import)(Builder& b, OnnxNode& n);
-  /// Set on a row that replaces an earlier one for the same op.
+  /// Set on a row that replaces an earlier one for the same op. It is a version of the op's own domain.
   Since since = {};
 };
 using OnnxOps = std::span<const OnnxOp>;

@@ -1,0 +1,56 @@
+"""The standard's own tests, through its own runner. onnx_standard_failures.txt lists those that do not pass."""
+
+import re
+from pathlib import Path
+
+import onnx.backend.test
+import pytest
+
+import ingot
+from ingot import onnx_backend
+
+# The runner's other tests are whole networks, with made-up weights.
+CATEGORIES = ("Node", "Simple", "PyTorchConverted", "PyTorchOperator")
+DIFFERS = "differs: "
+
+
+def read_failures():
+    lines = Path(__file__).with_name("onnx_standard_failures.txt").read_text().splitlines()
+    return dict(line.split(maxsplit=1) for line in lines if line and not line.startswith("#"))
+
+
+class AnyDevice(onnx_backend.IngotBackend):
+    """A missing GPU must fail the tests, not skip them."""
+
+    @classmethod
+    def supports_device(cls, device):
+        return True
+
+
+def standard_cases():
+    classes = onnx.backend.test.BackendTest(AnyDevice).test_cases
+    chosen = [classes[f"OnnxBackend{category}ModelTest"] for category in CATEGORIES]
+    return {name.removesuffix("_cpu"): case for case in chosen for name in vars(case) if name.endswith("_cpu")}
+
+
+FAILURES = read_failures()
+CASES = standard_cases()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_standard(name, device):
+    run = getattr(CASES[name](), f"{name}_{device}")
+    if name not in FAILURES:
+        run()
+    elif FAILURES[name].startswith(DIFFERS):
+        with pytest.raises(AssertionError, match="Not equal to tolerance"):
+            run()
+    else:
+        with pytest.raises(ingot.Error, match=re.escape(FAILURES[name])):
+            run()
+
+
+def test_the_list_names_real_tests_and_only_random_ones_differ():
+    assert FAILURES.keys() <= CASES.keys()
+    differing = [name for name, reason in FAILURES.items() if reason.startswith(DIFFERS)]
+    assert [name for name in differing if not re.search("training|bernoulli|random", name)] == []
