@@ -1,6 +1,7 @@
 #include "loop/lower.hpp"
 
 #include "loop/writer.hpp"
+#include "ops/elementwise.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
 #include "ops/reduction.hpp"
@@ -107,6 +108,38 @@ Loop lower_softmax(const Graph& body, const Node& anchor, size_t axis) {
   return store_result(std::move(writer), body, index);
 }
 
+/// The mean is subtracted before squaring: the one-pass formula cancels when the mean dwarfs the spread.
+Loop lower_normalize(const Graph& body, const Node& anchor, const Normalize& op) {
+  LoopWriter writer(body);
+  const Value x = anchor.inputs[0];
+  const DType dtype = arithmetic_dtype(x.dtype());
+  const Shape extents = permuted(x.shape(), op.axes);
+  Shape index = x.shape();
+  for (const int64_t axis : op.axes) index[axis] = 1;
+  index = writer.add_axes(index);
+  std::optional<Id> mean;
+  const auto begin_pass = [&] {
+    const Shape variables = writer.begin_phase(extents);
+    for (size_t i = 0; i < variables.size(); ++i) index[op.axes[i]] = variables[i];
+    const Id element = writer.read(x, {index});
+    return mean ? writer.apply(Fn::sub, {element, *mean}) : element;
+  };
+  const auto average = [&](Id element) {
+    const Id total = writer.reduce(Fn::add, element);
+    writer.begin_phase();
+    const Id count =
+        writer.emit({.kind = Instruction::Kind::index, .dtype = dtype, .position = element_count(extents)});
+    return writer.apply(Fn::div, {total, count});
+  };
+  if (op.centered) mean = average(begin_pass());
+  const Id deviation = begin_pass();
+  const Id variance = average(writer.apply(Fn::mul, {deviation, deviation}));
+  const Id epsilon = writer.literal(Tensor::of<double>({}, {op.epsilon}).cast(dtype));
+  const Id factor = writer.apply(Fn::rsqrt, {writer.apply(Fn::add, {variance, epsilon})});
+  writer.define(anchor.result(), writer.apply(Fn::mul, {begin_pass(), factor}));
+  return store_result(std::move(writer), body, index);
+}
+
 std::vector<Loop> lower_concat(const Graph& body, const Node& anchor, size_t axis) {
   std::vector<Loop> loops;
   Dim start = 0;
@@ -151,6 +184,8 @@ std::vector<Loop> lower(const Graph& body) {
   if (const auto* concat = anchor ? anchor->op.as<Concat>() : nullptr) return lower_concat(body, *anchor, concat->axis);
   if (const auto* softmax = anchor ? anchor->op.as<Softmax>() : nullptr)
     return {lower_softmax(body, *anchor, softmax->axis)};
+  if (const auto* normalize = anchor ? anchor->op.as<Normalize>() : nullptr)
+    return {lower_normalize(body, *anchor, *normalize)};
   LoopWriter writer(body);
   const Shape index = writer.add_axes(body.outputs.front().shape());
   if (anchor) writer.define(anchor->result(), fold_operands(writer, *anchor, index));

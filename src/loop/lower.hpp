@@ -6,7 +6,7 @@
 
 namespace ingot::loop {
 
-/// Computes the whole body, whatever its anchor. There is one loop, or one for each part of a Concat.
+/// Computes the whole body, whatever its anchor but Attention. There is one loop, or one for each part of a Concat.
 std::vector<Loop> lower(const Graph& body);
 
 /// Computes and stores the result from the anchor's, which it reads as a `product`. One phase; the axes are the

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "ops/elementwise.hpp"
+#include "ops/reduction.hpp"
 #include "ops/window.hpp"
 
 namespace ingot {
@@ -52,6 +53,10 @@ Value normalize(Builder& b, Value x, const Moments& statistics, double epsilon, 
   if (scale) factor = b.mul(factor, wide(scale));
   const Value scaled = b.mul(b.sub(wide(x), wide(statistics.mean)), factor);
   return b.cast(offset ? b.add(scaled, wide(offset)) : scaled, x.dtype());
+}
+
+Value standardize(Builder& b, Value x, const Ints& axes, double epsilon, bool centered) {
+  return b.emit(Normalize{normalized_axes(axes, x.rank()), epsilon, centered}, {x});
 }
 
 Value along_axis(Builder& b, Value vector, int64_t axis, size_t rank) {

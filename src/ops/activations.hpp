@@ -27,6 +27,9 @@ Moments moments(Builder& b, Value x, const Ints& axes);
 /// The statistics may be wider than `x`; the result has the type of `x`.
 Value normalize(Builder& b, Value x, const Moments& statistics, double epsilon, Value scale, Value offset);
 
+/// The same with the statistics of `x` itself over `axes`, and no scale or offset. Unless `centered`, the mean is 0.
+Value standardize(Builder& b, Value x, const Ints& axes, double epsilon, bool centered = true);
+
 /// A vector, reshaped to broadcast along `axis` of a tensor of `rank`.
 Value along_axis(Builder& b, Value vector, int64_t axis, size_t rank);
 

@@ -70,4 +70,32 @@ Tensor Softmax::evaluate(const Evaluation& in) const {
   return Tensor::of(in[0].shape(), x).cast(in[0].dtype());
 }
 
+Type Normalize::infer(const Inference& in) const {
+  require(is_float(in[0].dtype) && !axes.empty(), "{} cannot be normalized over the axes {}", in[0], axes);
+  Reduce{Fn::add, axes}.infer(in);
+  return in[0];
+}
+
+Tensor Normalize::evaluate(const Evaluation& in) const {
+  std::vector<double> x = in[0].to_vector<double>();
+  const Ints& shape = in[0].shape();
+  Ints rows = shape;
+  for (const int64_t axis : axes) rows[axis] = 1;
+  const Ints strides = broadcast_strides(rows);
+  const auto count = static_cast<double>(element_count(permuted(shape, axes)));
+  const auto for_each_element = [&](auto visit) {
+    size_t next = 0;
+    for_each_index(shape, [&](const Ints& index) { visit(x[next++], offset_of(index, strides)); });
+  };
+  std::vector<double> sums(element_count(rows));
+  std::vector<double> squares(sums.size());
+  if (centered) for_each_element([&](double element, int64_t row) { sums[row] += element; });
+  for_each_element([&](double& element, int64_t row) {
+    element -= sums[row] / count;
+    squares[row] += element * element;
+  });
+  for_each_element([&](double& element, int64_t row) { element /= std::sqrt(squares[row] / count + epsilon); });
+  return Tensor::of(shape, x).cast(in[0].dtype());
+}
+
 }  // namespace ingot

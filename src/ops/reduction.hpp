@@ -24,6 +24,18 @@ struct Softmax {
   Tensor evaluate(const Evaluation& in) const;
 };
 
+/// (x - mean) / sqrt(variance + epsilon) over `axes`, which ascend. Unless `centered`, the mean is taken to be 0.
+/// A norm's scale and shift are elementwise ops after it.
+struct Normalize {
+  static constexpr std::string_view name = "normalize";
+  Ints axes;
+  double epsilon = 0;
+  bool centered = true;
+  Fields fields() { return {{"axes", &axes}, {"epsilon", &epsilon}, {"centered", &centered}}; }
+  Type infer(const Inference& in) const;
+  Tensor evaluate(const Evaluation& in) const;
+};
+
 /// The scalar that reducing nothing gives.
 Tensor identity_of(Fn fn, DType dtype);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/attention.hpp"
 #include "ops/effects.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/host/registry.hpp"
@@ -27,7 +28,7 @@ std::vector<Op> every_op() {
   std::vector<Op> ops = host_ops();
   add<Parameter, Constant, Symbolic, Iota, Map, Cast>(ops);
   add<Reshape, Transpose, Broadcast, Slice, Concat, Pad, Gather>(ops);
-  add<Reduce, Softmax, Conv, Pool, MatMul>(ops);
+  add<Reduce, Softmax, Normalize, Conv, Pool, MatMul, Attention>(ops);
   add<Scatter, Scan, TopK, SearchSorted, Suppress, FirstEqualStrings>(ops);
   add<If, While, Fused>(ops);
   add<ReadSize, Require, Assert, After, ReadState, WriteState, Seed>(ops);

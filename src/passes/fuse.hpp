@@ -13,10 +13,10 @@ struct FusionPolicy {
 /// Groups a graph of kernel ops into steps. The result holds only parameters, constants, reshapes (which rename a
 /// stored tensor) and Fused nodes with one result each. Every output is made by a step, and no two share their storage.
 ///
-/// A Fused body has at most one anchor: a Conv, MatMul, Pool, Reduce, Softmax or Concat. From the anchor to the result
-/// there are only Map and Cast nodes of the anchor's shape. A Concat has no such epilogue. Constants of one element
-/// are inside the body; larger ones are inputs. An ordering op is an anchor too, and is alone in its body with its
-/// parameters.
+/// A Fused body has at most one anchor: a Conv, MatMul, Attention, Pool, Reduce, Softmax, Normalize or Concat. From the
+/// anchor to the result there are only Map and Cast nodes of the anchor's shape. A Concat has no such epilogue.
+/// Constants of one element are inside the body; larger ones are inputs. An ordering op is an anchor too, and is alone
+/// in its body with its parameters.
 Graph fuse(const Graph& graph, const FusionPolicy& policy);
 
 /// The anchor of a Fused body, or null if it is a plain loop.

@@ -58,6 +58,9 @@ std::optional<Op> before_transpose(const Match& m, const Ints& perm) {
   if (m.op.is<Map>() || m.op.is<Cast>()) return m.op;
   if (const auto* op = m.op.as<Reduce>()) return Reduce{op->fn, normalized_axes(permuted(perm, op->axes), perm.size())};
   if (const auto* op = m.op.as<Softmax>()) return Softmax{perm[op->axis]};
+  if (const auto* op = m.op.as<Normalize>()) {
+    return Normalize{normalized_axes(permuted(perm, op->axes), perm.size()), op->epsilon, op->centered};
+  }
   if (const auto* op = m.op.as<Concat>()) return Concat{perm[op->axis]};
   if (const auto* op = m.op.as<Broadcast>()) return Broadcast{permuted(op->shape, back)};
   if (const auto* op = m.op.as<Pad>()) return Pad{permuted(op->before, back), permuted(op->after, back)};
@@ -85,7 +88,7 @@ std::optional<Value> sink_transpose(Builder& b, const Match& m) {
 /// Whether an elementwise op on `x` could join the epilogue of a heavy op.
 bool ends_epilogue(Value x, int depth = 6) {
   const Op& op = x.node->op;
-  if (op.is<Conv>() || op.is<MatMul>() || op.is<Pool>() || op.is<Reduce>()) return true;
+  if (op.is<Conv>() || op.is<MatMul>() || op.is<Pool>() || op.is<Reduce>() || op.is<Normalize>()) return true;
   return depth > 0 && (op.is<Map>() || op.is<Cast>()) && std::ranges::any_of(x.node->inputs, [&](Value input) {
            return input.shape() == x.shape() && ends_epilogue(input, depth - 1);
          });

@@ -14,6 +14,9 @@ std::span<const Rule> layout_rules();
 /// Fold scales, biases and padding into convolutions and products. Every spelling of batch norm comes to these.
 std::span<const Rule> weight_rules();
 
+/// Spells an Attention as two products and a softmax. A backend applies it to those that its kernels cannot take.
+std::optional<Value> expand_attention(Builder& b, const Match& m);
+
 /// Computes in float32 whatever the model computes in a half type. Its own casts to those types still round.
 Graph widen_halves(const Graph& graph);
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "ops/attention.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
@@ -21,7 +22,9 @@ constexpr size_t max_step_ops = 96;
 constexpr size_t max_copies_of_movement = 4;
 
 bool is_elementwise(const Node& node) { return node.op.is<Map>() || node.op.is<Cast>(); }
-bool rereads_operands(const Node& node) { return node.op.is<Conv>() || node.op.is<MatMul>() || node.op.is<Pool>(); }
+bool rereads_operands(const Node& node) {
+  return node.op.is<Conv>() || node.op.is<MatMul>() || node.op.is<Pool>() || node.op.is<Attention>();
+}
 bool takes_epilogue(const Node& anchor) { return !anchor.op.is<Concat>() && !is_ordering_op(anchor.op); }
 
 /// One way in which a step walks over a value. Nodes reached by the same walk are computed once for each element.
@@ -146,8 +149,8 @@ class StorageChooser {
 }  // namespace
 
 bool is_anchor(const Node& node) {
-  return rereads_operands(node) || node.op.is<Reduce>() || node.op.is<Softmax>() || node.op.is<Concat>() ||
-         is_ordering_op(node.op);
+  return rereads_operands(node) || node.op.is<Reduce>() || node.op.is<Softmax>() || node.op.is<Normalize>() ||
+         node.op.is<Concat>() || is_ordering_op(node.op);
 }
 
 bool needs_stored_operand(const Node& node, size_t index, const FusionPolicy& policy) {

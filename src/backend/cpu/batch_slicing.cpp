@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/common/memory_plan.hpp"
+#include "ops/attention.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
@@ -42,11 +43,13 @@ bool keeps_items_apart(const Node& node, const Dim& batch) {
   const auto only_batched = [&](size_t i) {
     return batched(node.inputs[i]) && std::ranges::count_if(node.inputs, batched) == 1;
   };
-  if (op.is<Map>() || op.is<Cast>() || op.is<Broadcast>() || (op.is<MatMul>() && node.result().rank() > 2)) {
+  if (op.is<Map>() || op.is<Cast>() || op.is<Broadcast>() || op.is<Attention>() ||
+      (op.is<MatMul>() && node.result().rank() > 2)) {
     return std::ranges::all_of(node.inputs, batched_or_repeated);
   }
   if (const auto* iota = op.as<Iota>()) return iota->axis != 0;
   if (const auto* softmax = op.as<Softmax>()) return softmax->axis != 0;
+  if (const auto* normalize = op.as<Normalize>()) return normalize->axes.front() != 0;
   if (const auto* concat = op.as<Concat>()) return concat->axis != 0 && std::ranges::all_of(node.inputs, batched);
   if (const auto* gather = op.as<Gather>()) return only_batched(gather->axis == 0 ? 1 : 0);
   if (const auto* slice = op.as<Slice>()) return only_batched(0) && slice->starts[0] == 0 && slice->steps[0] == 1;

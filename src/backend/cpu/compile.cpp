@@ -14,6 +14,7 @@
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
 #include "passes/fuse.hpp"
+#include "passes/rules.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -27,6 +28,11 @@ bool reads_through(const Node& anchor, size_t index) {
   std::swap(swapped[swapped.size() - 2], swapped.back());
   const Op& maker = operand.operand(0).node->op;
   return transpose->perm == swapped && (maker.is<Parameter>() || maker.is<MatMul>());
+}
+
+Graph with_attention_expanded(const Graph& graph) {
+  bool changed = false;
+  return rewrite(graph, std::to_array<Rule>({expand_attention}), changed);
 }
 
 bool has_static_inputs(const Graph& graph) {
@@ -49,7 +55,7 @@ class CpuProgram final : public Program {
  public:
   CpuProgram(const Graph& graph, const CompileOptions& options)
       : threads_(options.threads > 0 ? options.threads : usable_cores()),
-        schedule_(make_schedule(fuse(graph, {reads_through}))),
+        schedule_(make_schedule(fuse(with_attention_expanded(graph), {reads_through}))),
         batch_(independent_batch(graph)) {
     for (const Step& step : schedule_.steps) {
       report(options.progress, "choosing kernels", kernels_.size(), schedule_.steps.size());

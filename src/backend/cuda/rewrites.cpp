@@ -6,7 +6,7 @@
 #include "backend/cuda/codegen/tactic.hpp"
 #include "ops/movement.hpp"
 #include "ops/window.hpp"
-#include "passes/rewrite.hpp"
+#include "passes/rules.hpp"
 
 namespace ingot::cuda {
 namespace {
@@ -91,7 +91,8 @@ Graph with_filters_channels_last(const Graph& old) {
 
 Graph rewrite_for_gpu(const Graph& graph) {
   bool changed = false;
-  return with_filters_channels_last(rewrite(graph, std::to_array<Rule>({interleave_phases}), changed));
+  return with_filters_channels_last(
+      rewrite(graph, std::to_array<Rule>({interleave_phases, expand_attention}), changed));
 }
 
 }  // namespace ingot::cuda
