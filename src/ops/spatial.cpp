@@ -44,12 +44,6 @@ PaddedWindow place_window(const Shape& input, const Ints& kernel, const WindowOp
   return {std::move(window), std::move(after)};
 }
 
-Ints kernel_of(Value filter) {
-  Ints kernel;
-  for (const Dim& size : spatial_shape(filter)) kernel.push_back(size.value());
-  return kernel;
-}
-
 /// How many taps of each window along `axis` land in [low, high), as int32.
 Value taps_within(Builder& b, const Window& window, size_t axis, const Dim& low, const Dim& high) {
   const auto number = [&](const Dim& value) { return b.size_value(value, DType::i32); };
@@ -70,14 +64,24 @@ Shape spatial_shape(Value x) {
   return {x.shape().begin() + 1, x.shape().end() - 1};
 }
 
+Ints kernel_of(Value filter) {
+  Ints kernel;
+  for (const Dim& size : spatial_shape(filter)) kernel.push_back(size.value());
+  return kernel;
+}
+
+Window window_over(const Shape& input, const Ints& kernel, const WindowOptions& options) {
+  return place_window(input, kernel, options).window;
+}
+
 Value convolution(Builder& b, Value x, Value filter, int64_t groups, const WindowOptions& options) {
-  const Window window = place_window(spatial_shape(x), kernel_of(filter), options).window;
+  const Window window = window_over(spatial_shape(x), kernel_of(filter), options);
   return b.emit(Conv{window, groups, Ints(window.rank(), 1)}, {x, filter});
 }
 
 Value transposed_convolution(Builder& b, Value x, Value filter, int64_t groups, const WindowOptions& options,
                              const Shape& output) {
-  Window window = place_window(output, kernel_of(filter), options).window;
+  Window window = window_over(output, kernel_of(filter), options);
   const size_t rank = window.rank();
   for (size_t axis = 0; axis < rank; ++axis) window.pads[axis] = window.span(axis) - 1 - window.pads[axis];
   window.output = output;
@@ -96,7 +100,7 @@ Value transposed_convolution(Builder& b, Value x, Value filter, int64_t groups, 
 }
 
 Value max_pool(Builder& b, Value x, const Ints& kernel, const WindowOptions& options) {
-  return b.emit(Pool{Fn::max, place_window(spatial_shape(x), kernel, options).window}, {x});
+  return b.emit(Pool{Fn::max, window_over(spatial_shape(x), kernel, options)}, {x});
 }
 
 Value average_pool(Builder& b, Value x, const Ints& kernel, const WindowOptions& options, bool count_padding) {
@@ -117,7 +121,11 @@ Value average_pool(Builder& b, Value x, const Ints& kernel, const WindowOptions&
 }
 
 Value windows(Builder& b, Value x, const Ints& kernel, const WindowOptions& options, Operand fill) {
-  const auto [window, after] = place_window(spatial_shape(x), kernel, options);
+  const Window window = window_over(spatial_shape(x), kernel, options);
+  Shape after;
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
+    after.push_back(max(window.pad_after(axis, x.shape()[axis + 1]), 0));
+  }
   const auto with_ends = [](Shape sizes, const Dim& first, const Dim& last) {
     sizes.insert(sizes.begin(), first);
     sizes.push_back(last);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/builder.hpp"
+#include "ops/window.hpp"
 
 namespace ingot {
 
@@ -21,6 +22,11 @@ struct WindowOptions {
   Ints after = {};
   bool ceil_mode = false;  ///< Keep a last window that hangs over the padding, if it starts before that padding.
 };
+
+/// Where the windows lie on an input of this spatial size.
+Window window_over(const Shape& input, const Ints& kernel, const WindowOptions& options);
+/// The fixed spatial size of a filter.
+Ints kernel_of(Value filter);
 
 /// `filter` is [outputs, kernel..., channels / groups].
 Value convolution(Builder& b, Value x, Value filter, int64_t groups, const WindowOptions& options);
