@@ -25,7 +25,7 @@ class Compilation {
   Compilation(const Graph& graph, const CompileOptions& options, const Target& target, std::string_view hardware)
       : options_(options),
         target_(target),
-        prepared_(prepare(graph, options.precision, target)),
+        prepared_(prepare(graph, options, target)),
         profiles_(profiles_of(graph, options)),
         contests_(list_contests(prepared_.problems, profiles_, hardware)),
         saved_(parse_records(options.saved_tuning)),

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "backend/common/program.hpp"
 #include "backend/common/schedule.hpp"
 #include "backend/cuda/codegen/tactic.hpp"
-#include "ingot/precision.hpp"
 
 namespace ingot::cuda {
 
@@ -12,6 +12,6 @@ struct Prepared {
   std::vector<Problem> problems;  ///< One for each step.
 };
 
-Prepared prepare(const Graph& graph, Precision precision, const Target& target);
+Prepared prepare(const Graph& graph, const CompileOptions& options, const Target& target);
 
 }  // namespace ingot::cuda
