@@ -33,6 +33,7 @@ include(cmake/Layers.cmake)
 
 ingot_layer(base USES fmt::fmt ${utf8proc_archive})
 target_include_directories(ingot_base PUBLIC include)
+ingot_layer(numpy USES ingot_base ${minizip_archive} ZLIB::ZLIB)
 ingot_layer(ir USES ingot_base)
 ingot_layer(ops USES ingot_ir ${farmhash_archive} ${highwayhash_archive} ${gif_archive} re2 jpeg png16)
 ingot_layer(passes USES ingot_ops)

@@ -10,8 +10,7 @@ set_target_properties(ingot PROPERTIES LINK_DEPENDS ${exports} EXPORT_NAME Ingot
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(ingot_command ${command_sources})
-target_link_libraries(ingot_command PRIVATE ingot ingot_base CLI11::CLI11 nlohmann_json::nlohmann_json
-                                            ${minizip_archive} ZLIB::ZLIB)
+target_link_libraries(ingot_command PRIVATE ingot ingot_numpy CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(ingot_command PROPERTIES OUTPUT_NAME ingot RUNTIME_OUTPUT_DIRECTORY bin INSTALL_RPATH $ORIGIN/../lib)
 
 file(GLOB extension_sources CONFIGURE_DEPENDS src/python/*.cpp)

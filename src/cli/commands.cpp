@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "ingot/ingot.hpp"
 #include "interrupt.hpp"
-#include "npz.hpp"
+#include "numpy/npz.hpp"
 #include "reports.hpp"
 
 namespace ingot::cli {

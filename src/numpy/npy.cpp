@@ -1,4 +1,4 @@
-#include "npy.hpp"
+#include "numpy/npy.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -7,7 +7,7 @@
 #include "base/dtype.hpp"
 #include "base/padded_strings.hpp"
 
-namespace ingot::cli {
+namespace ingot {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
@@ -126,18 +126,23 @@ std::string encode_strings(const Array& array) {
   return bytes;
 }
 
+/// Reads all that precedes the elements, and returns the header.
+template <class Read>
+auto read_header(Read&& read) {
+  if (read(magic.size()) != magic) refuse_damaged();
+  const bool is_version_1 = read(2).front() == 1;
+  const auto length = read(is_version_1 ? 2 : 4);
+  std::uint32_t header_size = 0;
+  std::memcpy(&header_size, length.data(), length.size());
+  return read(header_size);
+}
+
 }  // namespace
 
 bool is_npy(std::string_view bytes) { return bytes.starts_with(magic); }
 
 Array decode_npy(std::string_view bytes) {
-  if (take(bytes, magic.size()) != magic) refuse_damaged();
-  const bool is_version_1 = take(bytes, 2).front() == 1;
-  const std::string_view length = take(bytes, is_version_1 ? 2 : 4);
-  std::uint32_t header_size = 0;
-  std::memcpy(&header_size, length.data(), length.size());
-  const std::string_view header = take(bytes, header_size);
-
+  const std::string_view header = read_header([&](std::size_t count) { return take(bytes, count); });
   const std::string_view description = value_of(header, "descr");
   const Sizes shape = parse_shape(value_of(header, "shape"));
   const bool is_column_major = value_of(header, "fortran_order").starts_with("True");
@@ -155,10 +160,29 @@ Array decode_npy(std::string_view bytes) {
   return array;
 }
 
+NpyRows::NpyRows(std::function<std::string(std::size_t)> read) : read_(std::move(read)) {
+  const std::string header = read_header([&](std::size_t count) {
+    std::string bytes = read_(count);
+    if (bytes.size() != count) refuse_damaged();
+    return bytes;
+  });
+  std::string_view description = value_of(header, "descr").substr(1);
+  description = description.substr(0, description.find('\''));
+  Sizes shape = parse_shape(value_of(header, "shape"));
+  if (shape.empty() || description.size() < 3 || value_of(header, "fortran_order").starts_with("True")) return;
+  count_ = std::exchange(shape.front(), 1);
+  row_preamble_ = preamble(description, shape);
+  std::from_chars(description.data() + 2, description.data() + description.size(), row_bytes_);
+  if (description[1] == 'U') row_bytes_ *= sizeof(char32_t);
+  for (const std::int64_t size : shape) row_bytes_ *= size;
+}
+
+Array NpyRows::next() { return decode_npy(row_preamble_ + read_(row_bytes_)); }
+
 std::string encode_npy(const Array& array) {
   if (array.dtype() == DType::string) return encode_strings(array);
   const Array stored = array.dtype() == DType::bf16 ? array.as(DType::f32) : array;
   return preamble("<" + type_code(stored.dtype()), stored.shape()).append(stored.data<char>(), stored.bytes());
 }
 
-}  // namespace ingot::cli
+}  // namespace ingot

@@ -1,15 +1,17 @@
-#include "npz.hpp"
+#include "numpy/npz.hpp"
 
 #include <minizip/unzip.h>
 #include <minizip/zip.h>
 
+#include <algorithm>
 #include <array>
+#include <fstream>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "npy.hpp"
+#include "numpy/npy.hpp"
 
-namespace ingot::cli {
+namespace ingot {
 namespace {
 
 constexpr std::string_view member_suffix = ".npy";
@@ -32,32 +34,66 @@ std::string member_name(unzFile archive) {
   return name;
 }
 
-std::string member_bytes(unzFile archive) {
-  require_sound(unzOpenCurrentFile(archive) == UNZ_OK);
+/// Up to `count` more bytes of the open member.
+std::string member_bytes(unzFile archive, std::size_t count) {
   std::string bytes;
-  std::string chunk(chunk_size, '\0');
-  while (const int count = unzReadCurrentFile(archive, chunk.data(), chunk_size)) {
-    require_sound(count > 0);
-    bytes.append(chunk, 0, count);
+  for (int got = 1; got > 0 && bytes.size() < count;) {
+    const std::size_t start = bytes.size();
+    bytes.resize(start + std::min(chunk_size, count - start));
+    got = unzReadCurrentFile(archive, &bytes[start], bytes.size() - start);
+    require_sound(got >= 0);
+    bytes.resize(start + got);
   }
   // Closing compares the CRC.
-  require_sound(unzCloseCurrentFile(archive) == UNZ_OK);
+  if (unzeof(archive) == 1) require_sound(unzCloseCurrentFile(archive) == UNZ_OK);
   return bytes;
 }
 
-Arrays read_archive(const std::filesystem::path& path) {
+/// Visits each member's name, with the archive at that member.
+void for_each_member(const std::filesystem::path& path, const std::function<void(const std::string&, unzFile)>& visit) {
   const Archive archive(unzOpen64(path.c_str()), unzClose);
   unz_global_info64 contents{};
   require_sound(archive && unzGetGlobalInfo64(archive.get(), &contents) == UNZ_OK);
-  Arrays arrays;
   for (std::size_t i = 0; i < contents.number_entry; ++i) {
     require_sound(i == 0 || unzGoToNextFile(archive.get()) == UNZ_OK);
-    const std::string name = member_name(archive.get());
-    const std::string bytes = member_bytes(archive.get());
-    arrays.emplace(name, located(format("array '{}' in '{}'", name, path.string()), [&] { return decode_npy(bytes); }));
+    visit(member_name(archive.get()), archive.get());
   }
+}
+
+Arrays read_archive(const std::filesystem::path& path) {
+  Arrays arrays;
+  for_each_member(path, [&](const std::string& name, unzFile archive) {
+    require_sound(unzOpenCurrentFile(archive) == UNZ_OK);
+    const std::string bytes = member_bytes(archive, SIZE_MAX);
+    arrays.emplace(name, located(format("array '{}' in '{}'", name, path.string()), [&] { return decode_npy(bytes); }));
+  });
   return arrays;
 }
+
+/// Each member gets a handle of its own, so that they can be read in step.
+std::map<std::string, NpyRows> open_members(const std::filesystem::path& path) {
+  std::map<std::string, NpyRows> members;
+  for_each_member(path, [&](const std::string& name, unzFile archive) {
+    const std::shared_ptr<void> own(unzOpen64(path.c_str()), unzClose);
+    require_sound(own && unzSetOffset64(own.get(), unzGetOffset64(archive)) == UNZ_OK &&
+                  unzOpenCurrentFile(own.get()) == UNZ_OK);
+    members.emplace(name, NpyRows([own](std::size_t count) { return member_bytes(own.get(), count); }));
+  });
+  return members;
+}
+
+NpyRows open_lone_array(const std::filesystem::path& path) {
+  // Mapped pages would add up in the process's resident memory.
+  const auto file = std::make_shared<std::ifstream>(path, std::ios::binary);
+  return NpyRows([file, size = std::filesystem::file_size(path)](std::size_t count) {
+    std::string bytes(std::min<std::size_t>(count, size), '\0');
+    bytes.resize(file->read(bytes.data(), std::ssize(bytes)).gcount());
+    return bytes;
+  });
+}
+
+/// minizip cannot open an archive with no members, which is what a model with no inputs gets.
+bool is_empty_archive(std::string_view bytes) { return bytes.starts_with("PK\5\6"); }
 
 /// Lets minizip write to memory, so that `write_file` can replace the real file in one step.
 struct MemoryFile {
@@ -105,10 +141,31 @@ Arrays read_npz(const std::filesystem::path& path, const std::string& lone_name)
   return located(format("file '{}'", path.string()), [&]() -> Arrays {
     const MappedFile file = map_file(path);
     if (is_npy(file.bytes)) return {{lone_name, decode_npy(file.bytes)}};
-    // minizip cannot open an archive with no members, which is what a model with no inputs gets.
-    if (file.bytes.starts_with("PK\5\6")) return {};
-    return read_archive(path);
+    return is_empty_archive(file.bytes) ? Arrays() : read_archive(path);
   });
+}
+
+std::function<std::optional<Arrays>()> stream_npz(const std::filesystem::path& path, const std::string& lone_name) {
+  const std::string where = format("file '{}'", path.string());
+  std::map<std::string, NpyRows> members;
+  located(where, [&] {
+    if (const MappedFile file = map_file(path); is_npy(file.bytes)) {
+      members.emplace(lone_name, open_lone_array(path));
+    } else if (!is_empty_archive(file.bytes)) {
+      members = open_members(path);
+    }
+  });
+  const auto count = members.empty() ? std::nullopt : members.begin()->second.count();
+  if (!count || std::ranges::any_of(members, [&](const auto& member) { return member.second.count() != count; }))
+    return {};
+  return [where, members = std::move(members), left = *count]() mutable -> std::optional<Arrays> {
+    if (left-- <= 0) return std::nullopt;
+    Arrays rows;
+    located(where, [&] {
+      for (auto& [name, member] : members) rows.emplace(name, member.next());
+    });
+    return rows;
+  };
 }
 
 void write_npz(const std::filesystem::path& path, const Arrays& arrays) {
@@ -123,4 +180,4 @@ void write_npz(const std::filesystem::path& path, const Arrays& arrays) {
   write_file(path, std::array<std::string_view, 1>{file.bytes});
 }
 
-}  // namespace ingot::cli
+}  // namespace ingot
