@@ -124,9 +124,22 @@ Dim max(const Dim& a, const Dim& b) {
   return gap.high <= 0 ? b : make_commutative(Kind::max, a, b);
 }
 
+/// Whether `a` is 1 whenever `b` is, so that it can only follow `b`. A table of positions sliced to the length of the
+/// input has such a size, and so has each part of an earlier broadcast.
+static bool follows(const Dim& a, const Dim& b) {
+  if (a == b || a == 1) return true;
+  if (const Atom* joint = b.atom(); joint && joint->kind == Kind::broadcast) {
+    if (follows(a, joint->left) || follows(a, joint->right)) return true;
+  }
+  const Atom* least = a.atom();
+  if (!least || least->kind != Kind::min) return false;
+  const auto caps = [&](const Dim& limit, const Dim& x) { return limit.bounds().low >= 1 && follows(x, b); };
+  return caps(least->left, least->right) || caps(least->right, least->left);
+}
+
 Dim broadcast(const Dim& a, const Dim& b) {
-  if (a == b || b == 1) return a;
-  if (a == 1) return b;
+  if (follows(b, a)) return a;
+  if (follows(a, b)) return b;
   if (provably_different(a, 1)) return a;
   return provably_different(b, 1) ? b : make_commutative(Kind::broadcast, a, b);
 }

@@ -156,4 +156,6 @@ constexpr auto rules =
 
 std::span<const Rule> layout_rules() { return rules; }
 
+std::span<const Rule> merging_rules() { return std::span(rules).first(2); }
+
 }  // namespace ingot

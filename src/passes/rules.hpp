@@ -11,6 +11,12 @@ std::span<const Rule> algebra_rules();
 /// runs channels-last and can join an epilogue.
 std::span<const Rule> layout_rules();
 
+/// Merge consecutive transposes, and consecutive reshapes. They are the first of the layout rules.
+std::span<const Rule> merging_rules();
+
+/// Shorten chains of movement, until kernels can read through them with plain strides.
+std::span<const Rule> view_rules();
+
 /// Fold scales, biases and padding into convolutions and products. Every spelling of batch norm comes to these.
 std::span<const Rule> weight_rules();
 

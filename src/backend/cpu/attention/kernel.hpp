@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backend/cpu/kernel.hpp"
+
+namespace ingot::cpu {
+
+/// Spells out each Attention that the kernel cannot take: those that are not float32.
+Graph expand_other_attention(const Graph& graph);
+
+/// Null unless the step's anchor is an Attention. Its operands must be strided views of the step's inputs.
+Kernel attention_kernel(const Step& step);
+
+}  // namespace ingot::cpu
