@@ -27,6 +27,19 @@ bool rereads_operands(const Node& node) {
 }
 bool takes_epilogue(const Node& anchor) { return !anchor.op.is<Concat>() && !is_ordering_op(anchor.op); }
 
+bool quantizes(const Node& node) {
+  return node.op.is<Cast>() && size_of(node.types.front().dtype) == 1 && node.types.front().dtype != DType::boolean &&
+         size_of(node.inputs[0].dtype()) > 1;
+}
+
+/// Whether it only turns 8-bit codes back into numbers, which its readers can do from a quarter of the bytes.
+bool dequantizes(const Node& node) {
+  if (!is_elementwise(node)) return false;
+  const Node& first = *node.inputs[0].node;
+  const bool is_scaling = node.op.is<Cast>() || (node.inputs.size() == 2 && node.inputs[1].made_by<Constant>());
+  return is_scaling && !quantizes(node) && (quantizes(first) || dequantizes(first));
+}
+
 /// One way in which a step walks over a value. Nodes reached by the same walk are computed once for each element.
 struct Walk {
   size_t step;   ///< The place of the step's result among the nodes.
@@ -80,7 +93,7 @@ class StorageChooser {
       }
       waiting.erase(next);
       run.push_back(next);
-      if (waiting.empty()) length = run.size();
+      if (waiting.empty() && !dequantizes(*nodes_[next])) length = run.size();
       waiting.insert(info_[next].users.begin(), info_[next].users.end());
     }
     for (size_t i = 0; i < length; ++i) {
@@ -97,7 +110,7 @@ class StorageChooser {
       return std::ranges::any_of(self.walks, [&](size_t w) { return test(walks_[w]); });
     };
     if (any_walk([&](const Walk& walk) { return step_sizes_[walk.step] >= max_step_ops; })) return true;
-    if (!node.op.is<Map>()) return self.walks.size() > max_copies_of_movement;
+    if (!node.op.is<Map>() && !quantizes(node)) return self.walks.size() > max_copies_of_movement;
     return self.walks.size() > 1 || any_walk([](const Walk& walk) { return walk.repeats; });
   }
 
