@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <variant>
 
+#include "ingot/accuracy.hpp"
 #include "ingot/context.hpp"
 #include "ingot/precision.hpp"
 #include "ingot/progress.hpp"
@@ -40,6 +41,8 @@ class INGOT_API Engine {
   const std::vector<TensorInfo>& outputs() const;
   Device device() const;
   Precision precision() const;
+  /// What its build measured and widened. Nothing in fp32.
+  const std::optional<Accuracy>& accuracy() const;
   /// The input shapes that it was tuned for.
   std::vector<Shapes> profiles() const;
   std::vector<StepInfo> steps() const;

@@ -4,12 +4,13 @@ from ingot import _native
 from ingot._arrays import DeviceArray
 from ingot._build import build, load
 from ingot._context import Context
-from ingot._engine import Engine, Step, TensorInfo
+from ingot._engine import Accuracy, Engine, Step, TensorInfo
 from ingot._native import Error, supported_ops
 
 __version__ = _native.version()
 
 __all__ = [
+    "Accuracy",
     "Context",
     "DeviceArray",
     "Engine",

@@ -1,5 +1,6 @@
 """Checks what only Python can get wrong. The extension's own TypeError would say neither cause nor fix."""
 
+import numbers
 import operator
 import os
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,12 @@ def error(where: str, cause: str, fix: str) -> Error:
 def require_path(where: str, path: object, fix: str) -> None:
     if not isinstance(path, str | os.PathLike):
         raise error(where, f"it is a {type(path).__name__}, not a path", fix)
+
+
+def number(where: str, value: object) -> float:
+    if not isinstance(value, numbers.Real):
+        raise error(where, f"it is a {type(value).__name__}, not a number", "pass a float")
+    return float(value)
 
 
 def require_names(where: str, values: object, names: Sequence[str]) -> None:

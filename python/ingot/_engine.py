@@ -25,6 +25,20 @@ class Step(NamedTuple):
     on_gpu: bool
 
 
+class Accuracy(NamedTuple):
+    """What a build in lower precision measured, and what it kept wider."""
+
+    error: float | None
+    """The largest relative L2 error of an output against fp32, or None if it was not measured."""
+    max_error: float
+    samples: int
+    synthetic: bool
+    share: float
+    """The part of the multiply-adds that are in the precision asked for, from 0 to 1."""
+    wide_layers: dict[str, str]
+    """The reason for each."""
+
+
 def _describe(tensors: list[_native.TensorInfo]) -> list[TensorInfo]:
     return [TensorInfo(tensor.name, _arrays.numpy_dtype(tensor.dtype), tuple(tensor.shape)) for tensor in tensors]
 
@@ -53,6 +67,15 @@ class Engine:
     @property
     def precision(self) -> str:
         return self._engine.precision
+
+    @property
+    def accuracy(self) -> Accuracy | None:
+        """None in fp32."""
+        found = self._engine.accuracy
+        if found is None:
+            return None
+        wide_layers = {layer.source: layer.reason for layer in found.wide_layers}
+        return Accuracy(found.error, found.max_error, found.samples, found.synthetic, found.share, wide_layers)
 
     @property
     def profiles(self) -> list[dict[str, tuple[int, ...]]]:

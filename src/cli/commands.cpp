@@ -36,8 +36,8 @@ Engine build_model(const Request& request) {
   ProgressLine line;
   BuildOptions options = request.options;
   options.precision = precision_named(request.precision);
+  options.calibration.method = range_method_named(request.calibration_method);
   options.progress = std::ref(line);
-  if (!request.calibration.empty()) throw Error({.cause = "calibration is not supported yet", .fix = "leave it out"});
   return build(request.path, options);
 }
 

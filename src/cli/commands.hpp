@@ -10,7 +10,7 @@ struct Request {
   std::string output;
   std::string inputs_file;
   std::string precision = "fp32";
-  std::string calibration;
+  std::string calibration_method = "auto";
   BuildOptions options;
   bool json = false;
   /// The first option given that applies only when a model is compiled, such as "--precision".

@@ -65,13 +65,34 @@ void add_build_options(CLI::App& command, Request& request) {
   for (CLI::Option* option : {
            command.add_option("--precision", request.precision, "How float32 models compute; the default is fp32")
                ->check(CLI::IsMember({"fp32", "tf32", "fp16", "bf16", "int8", "fp8"}).description(""))
-               ->type_name("fp32|tf32|fp16"),
+               ->type_name("fp32|tf32|fp16|bf16|int8|fp8"),
            command.add_option_function<std::string>("--signature", set_signature, "A SavedModel's signature")
                ->type_name("KEY"),
            add_names("--input-names", options.inputs, "Tensors to feed, instead of the model's own inputs"),
            add_names("--output-names", options.outputs, "Tensors to fetch, instead of the model's own outputs"),
            add_shape_option(command, request, "An input shape to tune for; may be repeated; never limits what runs"),
-           command.add_option("--calibration", request.calibration, "Not supported yet")->type_name("FILE"),
+           command
+               .add_option("--calibration", options.calibration.files,
+                           "Typical inputs, for ranges and the accuracy guard")
+               ->type_name("FILE.npz|DIR"),
+           command
+               .add_option("--calibration-cache", options.calibration.cache,
+                           "A TensorRT cache: read if it exists, else written")
+               ->type_name("FILE"),
+           command
+               .add_option("--calibration-method", request.calibration_method,
+                           "How int8 ranges are chosen; the default is auto")
+               ->check(CLI::IsMember({"auto", "minmax", "percentile", "entropy", "mse"}).description(""))
+               ->type_name("auto|minmax|percentile|entropy|mse"),
+           command
+               .add_option("--percentile", options.calibration.percentile,
+                           "For the method percentile; the default is 99.99")
+               ->type_name("P"),
+           command
+               .add_option("--max-error", options.max_error,
+                           "The relative error allowed against fp32; inf turns the guard off")
+               ->type_name("E"),
+           add_names("--wide-layers", options.wide_layers, "Nodes that stay in fp32; * stands for any text"),
        }) {
     option->group("Compiling a model")->each([&request, option](const std::string&) {
       if (request.build_option.empty()) request.build_option = option->get_name();

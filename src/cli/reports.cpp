@@ -24,6 +24,19 @@ Json tensors_json(const std::vector<TensorInfo>& tensors) {
   return list;
 }
 
+Json accuracy_json(const std::optional<Accuracy>& accuracy) {
+  if (!accuracy) return nullptr;
+  Json layers = Json::array();
+  for (const WideLayer& layer : accuracy->wide_layers)
+    layers.push_back({{"source", layer.source}, {"reason", layer.reason}});
+  return {{"error", accuracy->error ? Json(*accuracy->error) : Json()},
+          {"max_error", accuracy->max_error},
+          {"samples", accuracy->samples},
+          {"synthetic", accuracy->synthetic},
+          {"share", accuracy->share},
+          {"wide_layers", layers}};
+}
+
 Json latency_json(const Latency& latency) {
   return {{"median_ms", latency.median_ms}, {"p99_ms", latency.p99_ms}, {"calls", latency.calls}};
 }
@@ -57,6 +70,7 @@ std::string engine_json(const Engine& engine) {
   }
   return dump({{"device", engine.device().name()},
                {"precision", name_of(engine.precision())},
+               {"accuracy", accuracy_json(engine.accuracy())},
                {"inputs", tensors_json(engine.inputs())},
                {"outputs", tensors_json(engine.outputs())},
                {"profiles", engine.profiles()},

@@ -6,6 +6,9 @@
 #include "import/onnx/importer.hpp"
 #include "import/tf/importer.hpp"
 #include "passes/simplify.hpp"
+#include "precision/guard.hpp"
+#include "precision/own_scales.hpp"
+#include "precision/samples.hpp"
 #include "runtime/compiled_model.hpp"
 #include "runtime/profiles.hpp"
 #include "runtime/target.hpp"
@@ -29,16 +32,37 @@ std::vector<Bindings> choose_profiles(const Model& model, const std::vector<Shap
   return profiles;
 }
 
+/// Where the file leaves ranks open, the samples say which of them matter.
+void put_ranks_first(std::vector<Model>& models, const Arrays& sample) {
+  const auto fitting =
+      std::ranges::find_if(models, [&](const Model& model) { return precision::has_ranks_of(model, sample); });
+  if (fitting != models.end()) std::rotate(models.begin(), fitting, fitting + 1);
+}
+
+precision::Naming naming_of(const std::filesystem::path& model, const Graph& imported, const BuildOptions& options) {
+  if (options.wide_layers.empty() && options.calibration.cache.empty()) return {};
+  precision::TensorNames names = tensor_names(model);
+  precision::Sources pinned = precision::sources_named(imported, names, options.wide_layers);
+  return {std::move(names), std::move(pinned)};
+}
+
 }  // namespace
 
-Engine build(const std::filesystem::path& model, const BuildOptions& options) {
+Engine build(const std::filesystem::path& model, const BuildOptions& given) {
+  const BuildOptions options = precision::checked_options(given);
   const Device device = usable_device(options.device);
+  const bool is_lower = options.precision != Precision::fp32;
+  precision::Batches batches(is_lower ? options.calibration : Calibration());
   report(options.progress, "importing", 0, 1);
   std::vector<Model> models = import_model(model, import_options(options));
+  if (models.size() > 1 && batches.peek()) put_ranks_first(models, batches.peek()->arrays);
+  const precision::Naming naming = naming_of(model, models.front().graph, options);
+
   Recipe recipe{.model = std::move(models.front()), .precision = options.precision};
   std::move(models.begin() + 1, models.end(), std::back_inserter(recipe.other_ranks));
   recipe.profiles = choose_profiles(recipe.model, options.shapes);
-  recipe.model.graph = simplify(recipe.model.graph, options.progress);
+  recipe.model.graph = precision::with_widening_products(simplify(recipe.model.graph, options.progress));
+  if (is_lower) return Engine(precision::compile_guarded(std::move(recipe), device, options, batches, naming));
   report(options.progress, "compiling", 0, 1);
   return Engine(
       std::make_shared<const CompiledModel>(std::move(recipe), device, options.threads, "", options.progress));

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "import/onnx/importer.hpp"
+#include "import/onnx/tensor_names.hpp"
 #include "import/tf/importer.hpp"
 #include "ingot/engine.hpp"
 
@@ -48,6 +49,12 @@ constexpr const char* accepted_kinds = "pass a SavedModel's folder, a frozen Gra
   refuse("its name does not say what kind of model it is", accepted_kinds);
 }
 
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
 std::vector<Model> import_by_kind(const fs::path& path, const ImportOptions& options) {
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
@@ -63,8 +70,7 @@ std::vector<Model> import_by_kind(const fs::path& path, const ImportOptions& opt
     return import_saved_model(path.has_parent_path() ? path.parent_path() : ".", options);
   }
 
-  std::string extension = path.extension();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string extension = extension_of(path);
   if (extension != ".onnx" && extension != ".pb") refuse_extension(extension);
   if (options.signature) {
     refuse(format("it has no signature '{}': only SavedModels have signatures", *options.signature),
@@ -88,6 +94,11 @@ std::vector<Model> import_model(const fs::path& path, const ImportOptions& optio
     }
     return models;
   });
+}
+
+std::map<std::string, std::string> tensor_names(const fs::path& path) {
+  if (extension_of(path) != ".onnx" || fs::is_directory(path)) return {};
+  return onnx_tensor_names(path);
 }
 
 }  // namespace ingot

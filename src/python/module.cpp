@@ -29,9 +29,15 @@ Progress interruptible(ProgressLine& line) {
   };
 }
 
+Calibration make_calibration(std::function<std::optional<Arrays>()> batches, const std::string& files,
+                             const std::string& cache, std::string_view method, double percentile) {
+  return {std::move(batches), files, cache, range_method_named(method), percentile};
+}
+
 Engine build_engine(const std::filesystem::path& model, std::string_view device, std::string_view precision,
                     std::optional<std::string> signature, std::vector<std::string> inputs,
-                    std::vector<std::string> outputs, std::vector<Shapes> shapes, int threads) {
+                    std::vector<std::string> outputs, std::vector<Shapes> shapes, const Calibration& calibration,
+                    std::optional<double> max_error, std::vector<std::string> wide_layers, int threads) {
   ProgressLine line;
   return build(model, {.device = Device::named(device),
                        .precision = precision_named(precision),
@@ -39,6 +45,9 @@ Engine build_engine(const std::filesystem::path& model, std::string_view device,
                        .inputs = std::move(inputs),
                        .outputs = std::move(outputs),
                        .shapes = std::move(shapes),
+                       .calibration = calibration,
+                       .max_error = max_error,
+                       .wide_layers = std::move(wide_layers),
                        .threads = threads,
                        .progress = interruptible(line)});
 }
@@ -97,6 +106,19 @@ void bind_context(nb::module_& module) {
           WithoutGil());
 }
 
+void bind_accuracy(nb::module_& module) {
+  const nb::class_<Calibration> opaque(module, "Calibration");
+  module.def("calibration", make_calibration, nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
+  nb::class_<WideLayer>(module, "WideLayer").def_ro("source", &WideLayer::source).def_ro("reason", &WideLayer::reason);
+  nb::class_<Accuracy>(module, "Accuracy")
+      .def_ro("error", &Accuracy::error)
+      .def_ro("max_error", &Accuracy::max_error)
+      .def_ro("samples", &Accuracy::samples)
+      .def_ro("synthetic", &Accuracy::synthetic)
+      .def_ro("share", &Accuracy::share)
+      .def_ro("wide_layers", &Accuracy::wide_layers);
+}
+
 void bind_engine(nb::module_& module) {
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
@@ -113,6 +135,7 @@ void bind_engine(nb::module_& module) {
       .def_prop_ro("outputs", &Engine::outputs, nb::rv_policy::copy)
       .def_prop_ro("device", [](const Engine& engine) { return engine.device().name(); })
       .def_prop_ro("precision", [](const Engine& engine) { return name_of(engine.precision()); })
+      .def_prop_ro("accuracy", &Engine::accuracy, nb::rv_policy::copy)
       .def_prop_ro("has_state", &Engine::has_state)
       .def("reset_state", &Engine::reset_state, WithoutGil())
       .def("profiles", &Engine::profiles)
@@ -133,9 +156,10 @@ NB_MODULE(_native, module) {
   bind_error(module);
   bind_array(module);
   bind_context(module);
+  bind_accuracy(module);
   bind_engine(module);
   module.def("build", build_engine, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), WithoutGil());
+             nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
   module.def("load", load_engine, WithoutGil());
   module.def("supported_ops", ingot::supported_ops);
   module.def("version", ingot::version);

@@ -40,14 +40,15 @@ CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::str
     throw Error({.cause = format("an engine cannot run on {} threads", threads),
                  .fix = format("ask for 1 to {}, or leave the number out to get one for each core", max_threads)});
   }
-  const auto& [model, precision, profiles, _] = this->recipe;
+  const Model& model = this->recipe.model;
   inputs = describe(model.input_names, model.graph.parameters());
   outputs = describe(model.output_names, model.graph.outputs);
   mark_open_ranks(this->recipe, inputs, outputs);
   has_state = flow::has_state(model.graph);
   why_no_buffers = obstacle_to_buffers(model);
-  const CompileOptions options{.precision = precision,
-                               .profiles = profiles,
+  const CompileOptions options{.precision = this->recipe.precision,
+                               .wide_layers = this->recipe.wide_layers,
+                               .profiles = this->recipe.profiles,
                                .threads = threads,
                                .device = device.index,
                                .saved_tuning = saved_tuning,
@@ -61,7 +62,8 @@ std::shared_ptr<const CompiledModel> CompiledModel::other_rank(const Model& mode
   if (!compiled) {
     Recipe own{.model = {simplify(model.graph), model.input_names, model.output_names, model.checks},
                .precision = recipe.precision,
-               .profiles = default_profiles(model)};
+               .profiles = default_profiles(model),
+               .wide_layers = recipe.wide_layers};
     compiled = std::make_shared<const CompiledModel>(std::move(own), device, threads_, "", Progress());
   }
   return compiled;

@@ -12,6 +12,8 @@ struct Recipe {
   Model model;  ///< Simplified.
   Precision precision = Precision::fp32;
   std::vector<Bindings> profiles = {};
+  std::set<std::string> wide_layers = {};  ///< See CompileOptions.
+  std::optional<Accuracy> accuracy = {};
   /// The same model for inputs of other ranks, if it leaves them open. Not yet simplified. See other_ranks.hpp.
   std::vector<Model> other_ranks = {};
 };

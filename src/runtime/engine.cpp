@@ -68,6 +68,7 @@ const std::vector<TensorInfo>& Engine::inputs() const { return compiled().inputs
 const std::vector<TensorInfo>& Engine::outputs() const { return compiled().outputs; }
 Device Engine::device() const { return compiled().device; }
 Precision Engine::precision() const { return compiled().recipe.precision; }
+const std::optional<Accuracy>& Engine::accuracy() const { return compiled().recipe.accuracy; }
 
 std::vector<Shapes> Engine::profiles() const {
   const Recipe& recipe = compiled().recipe;

@@ -25,6 +25,35 @@ Model decode_model(std::string_view text, const Tensors& weights) {
   }
 }
 
+/// JSON has no infinity, so a guard that was off has a null limit.
+json encode_accuracy(const std::optional<Accuracy>& accuracy) {
+  if (!accuracy) return nullptr;
+  json layers = json::array();
+  for (const WideLayer& layer : accuracy->wide_layers)
+    layers.push_back({{"source", layer.source}, {"reason", layer.reason}});
+  return {{"error", accuracy->error ? json(*accuracy->error) : json()},
+          {"max_error", accuracy->max_error},
+          {"samples", accuracy->samples},
+          {"synthetic", accuracy->synthetic},
+          {"share", accuracy->share},
+          {"wide_layers", layers}};
+}
+
+std::optional<Accuracy> decode_accuracy(const json& stored) {
+  if (stored.is_null()) return std::nullopt;
+  const auto number = [&](const char* key) {
+    return stored.at(key).is_null() ? std::nullopt : std::optional(stored.at(key).get<double>());
+  };
+  Accuracy accuracy{.error = number("error"),
+                    .max_error = number("max_error").value_or(std::numeric_limits<double>::infinity()),
+                    .samples = stored.at("samples"),
+                    .synthetic = stored.at("synthetic"),
+                    .share = stored.at("share")};
+  for (const json& layer : stored.at("wide_layers"))
+    accuracy.wide_layers.push_back({layer.at("source"), layer.at("reason")});
+  return accuracy;
+}
+
 EngineFile decode(const MappedFile& file) {
   const std::vector<std::string_view> sections = read_sections(file.bytes);
   if (sections.size() < first_weight_section) refuse_damaged("it lacks sections");
@@ -53,6 +82,8 @@ EngineFile decode(const MappedFile& file) {
   return {.recipe = {.model = std::move(first),
                      .precision = precision_named(metadata.at("precision").get<std::string>()),
                      .profiles = metadata.at("profiles").get<std::vector<Bindings>>(),
+                     .wide_layers = metadata.at("wide_layers").get<std::set<std::string>>(),
+                     .accuracy = decode_accuracy(metadata.at("accuracy")),
                      .other_ranks = std::move(models)},
           .built_for_gpu = metadata.at("device") == "cuda",
           .tuning = std::string(sections[tuning_section])};
@@ -72,6 +103,8 @@ void write_engine_file(const std::filesystem::path& path, const CompiledModel& c
                                      {"device", compiled.device.is_gpu() ? "cuda" : "cpu"},
                                      {"precision", name_of(compiled.recipe.precision)},
                                      {"profiles", compiled.recipe.profiles},
+                                     {"wide_layers", compiled.recipe.wide_layers},
+                                     {"accuracy", encode_accuracy(compiled.recipe.accuracy)},
                                      {"weights", weight_types}})
                                    .dump();
   const std::string tuning = compiled.program->tuning();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "backend/cuda/device.hpp"
 #include "ops/sources.hpp"
@@ -27,6 +28,24 @@ std::string profile_text(const Shapes& shapes) {
   return format("{}", fmt::join(inputs, " "));
 }
 
+std::string error_text(const Accuracy& accuracy) {
+  if (std::isinf(accuracy.max_error)) return "not measured: the guard is off";
+  if (!accuracy.error) return "not measured: it takes calibration samples";
+  return format("{:.2g} against fp32 (the limit is {:g}), on {} {}sample{}", *accuracy.error, accuracy.max_error,
+                accuracy.samples, accuracy.synthetic ? "synthetic " : "", accuracy.samples == 1 ? "" : "s");
+}
+
+std::vector<std::string> wide_layer_lines(const Accuracy& accuracy) {
+  constexpr size_t most_shown = 8;
+  std::vector<std::string> lines;
+  for (const WideLayer& layer : accuracy.wide_layers) lines.push_back(format("{}: {}", layer.source, layer.reason));
+  if (const size_t count = lines.size(); count > most_shown) {
+    lines.resize(most_shown - 1);
+    lines.push_back(format("and {} more, which `ingot inspect --json` lists", count - lines.size()));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string Engine::summary() const {
@@ -36,8 +55,17 @@ std::string Engine::summary() const {
   };
   const bool on_gpu = device().is_gpu();
   add("device", on_gpu ? format("{} ({})", device().name(), cuda::device_name(device().index)) : device().name());
-  const bool widened = !on_gpu && precision() != Precision::fp32;
-  add("precision", format("{}{}", name_of(precision()), widened ? " (the CPU computes in fp32)" : ""));
+  const std::string_view name = name_of(precision());
+  if (!on_gpu && precision() == Precision::tf32) {
+    add("precision", "tf32 (the CPU computes in fp32)");
+  } else if (accuracy()) {
+    // Rounded down, so that 100% means all.
+    add("precision", format("{} ({:.1f}% of the multiply-adds)", name, std::floor(accuracy()->share * 1000) / 10));
+    add("error", error_text(*accuracy()));
+    for (const std::string& line : wide_layer_lines(*accuracy())) add("wide", line);
+  } else {
+    add("precision", std::string(name));
+  }
   for (const TensorInfo& input : inputs()) add("input", format("{} {}", input.name, input.type_text()));
   for (const TensorInfo& output : outputs()) add("output", format("{} {}", output.name, output.type_text()));
 

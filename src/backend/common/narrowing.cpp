@@ -12,10 +12,6 @@
 namespace ingot {
 namespace {
 
-constexpr float largest_half = 65504;
-/// Weights that are all smaller than this would lose digits in float16's subnormal range.
-constexpr float smallest_precise_half = 1.0F / 4096;
-
 float largest_finite(const Tensor& tensor) {
   if (tensor.dtype() != DType::f32) return 0;
   float largest = 0;

@@ -7,6 +7,10 @@
 
 namespace ingot {
 
+constexpr float largest_half = 65504;
+/// Numbers that are all smaller than this would lose digits in float16's subnormal range.
+constexpr float smallest_precise_half = 1.0F / 4096;
+
 struct Narrowing {
   /// For each buffer: it is now stored as float16 or bfloat16, in place of the model's float32.
   std::vector<bool> narrowed;

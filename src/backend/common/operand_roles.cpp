@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include "ops/attention.hpp"
 #include "ops/builder.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/matmul.hpp"
+#include "ops/reduction.hpp"
 #include "ops/window.hpp"
 
 namespace ingot {
@@ -13,8 +15,6 @@ namespace {
 
 /// Homogeneous coordinates in three dimensions have four terms.
 constexpr int64_t longest_short_product = 4;
-
-bool is_attention(const Node& node) { return node.op.name() == "attention"; }
 
 /// Whether a small relative change of an operand can change the result altogether.
 bool magnifies_rounding(const Node& node) {
@@ -42,10 +42,10 @@ bool magnifies_rounding(const Node& node) {
 
 }  // namespace
 
-bool is_product(const Node& node) { return node.op.is<Conv>() || node.op.is<MatMul>() || is_attention(node); }
+bool is_product(const Node& node) { return node.op.is<Conv>() || node.op.is<MatMul>() || node.op.is<Attention>(); }
 
 std::span<const Value> factors_of(const Node& product) {
-  return std::span(product.inputs).first(is_attention(product) ? 3 : 2);
+  return std::span(product.inputs).first(product.op.is<Attention>() ? 3 : 2);
 }
 
 bool is_short_product(const Node& node) {
@@ -56,7 +56,7 @@ bool is_short_product(const Node& node) {
 
 void mark_exact(const Graph& graph, std::unordered_set<Value>& exact) {
   for (const auto& node : graph.nodes() | std::views::reverse) {
-    const bool averages = (is_product(*node) && !is_short_product(*node)) || node->op.name() == "normalize";
+    const bool averages = (is_product(*node) && !is_short_product(*node)) || node->op.is<Normalize>();
     const bool passes_on = !node->types.empty() && exact.contains(node->result()) && !averages;
     if (!passes_on && !magnifies_rounding(*node)) continue;
     for (const Value& input : node->inputs) {

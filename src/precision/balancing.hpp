@@ -1,0 +1,16 @@
+// A scale for each channel of an activation costs nothing to run, since it folds into the epilogue before and the
+// weights after. It moves rounding error from the activation into those weights, so the two must be balanced.
+#pragma once
+
+#include "precision/sites.hpp"
+#include "precision/statistics.hpp"
+
+namespace ingot::precision {
+
+/// The largest int8 or uint8 code.
+inline int levels_of(const Site& site) { return site.is_signed ? 127 : 255; }
+
+/// The scales that leave the least relative error in what the site's readers compute.
+std::vector<float> balanced_scales(const Sites& sites, size_t site, const Statistics& statistics);
+
+}  // namespace ingot::precision

@@ -1,0 +1,179 @@
+#include "precision/lowering.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/common/operand_roles.hpp"
+#include "base/progress.hpp"
+#include "precision/cache.hpp"
+#include "precision/half_ranges.hpp"
+#include "precision/own_scales.hpp"
+#include "precision/rows.hpp"
+#include "precision/samples.hpp"
+#include "precision/synthetic.hpp"
+
+namespace ingot::precision {
+namespace {
+
+constexpr size_t most_examples = 32;
+constexpr size_t most_example_bytes = size_t{64} << 20U;
+/// Synthetic calls stop at about the work of ResNet-50 on one image.
+constexpr double synthetic_work = 4e9;
+constexpr double most_synthetic_calls = 8;
+
+size_t bytes_of(const Example& example) {
+  size_t bytes = 1;
+  for (const Arrays* arrays : {&example.inputs, &example.expected}) {
+    for (const auto& entry : *arrays) bytes += entry.second.bytes();
+  }
+  return bytes;
+}
+
+bool holds_nan(const Arrays& results) {
+  return std::ranges::any_of(results, [](const auto& result) {
+    return is_float(result.second.dtype()) && std::ranges::any_of(view_of(result.second).template to_vector<double>(),
+                                                                  [](double value) { return std::isnan(value); });
+  });
+}
+
+bool file_exists(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+/// TensorRT wants the ranges of the inputs and outputs too.
+Values float_inputs_and_outputs(const Model& model, size_t own_outputs) {
+  Values ends = model.graph.parameters();
+  ends.insert(ends.end(), model.graph.outputs.begin(), model.graph.outputs.begin() + own_outputs);
+  std::erase_if(ends, [](Value x) { return x.dtype() != DType::f32; });
+  return ends;
+}
+
+}  // namespace
+
+Lowering::Lowering(const Model& model, const Bindings& sizes, const BuildOptions& options, Batches& batches,
+                   const TensorNames& tensor_names)
+    : options_(options),
+      comparison_(model),
+      checked_(with_graph(model, with_outputs(model.graph, comparison_.outputs()))) {
+  const std::filesystem::path& cache = options.calibration.cache;
+  const bool quantizes = has_8_bits(options.precision);
+  const bool reads_cache = quantizes && file_exists(cache);
+  if (reads_cache || (quantizes && batches.were_given())) {
+    sites_.emplace(checked_.graph, options.precision, sizes);
+  } else if (quantizes) {
+    require_scales();
+  }
+  std::optional<Calibrator> calibrator;
+  if (sites_ && !reads_cache)
+    calibrator.emplace(*sites_,
+                       cache.empty() ? Values() : float_inputs_and_outputs(checked_, model.output_names.size()));
+  // An 8-bit engine's floats are fp16 on a GPU, to which any engine may move.
+  std::optional<HalfRanges> half_ranges;
+  if (quantizes || options.precision == Precision::fp16) half_ranges.emplace(checked_.graph);
+
+  std::vector<Probe> probes = half_ranges ? half_ranges->probes() : std::vector<Probe>();
+  if (calibrator) std::ranges::move(calibrator->probes(), std::back_inserter(probes));
+  const auto reference = [&] {
+    return cpu_engine(with_graph(checked_, with_probes(checked_.graph, probes)), options.threads);
+  };
+  if (batches.were_given()) {
+    run_samples(reference(), model, batches);
+  } else if (!reads_cache) {
+    run_synthetic(reference(), model, sizes);
+  }
+
+  if (sites_) quantize(calibrator, tensor_names);
+  for (auto& [source, reason] : half_ranges ? half_ranges->wide_layers() : Reasons()) {
+    first_choice_.wide.insert(source);
+    if (!quantizes) first_choice_.reasons.emplace(source, std::move(reason));
+  }
+}
+
+void Lowering::require_scales() const {
+  bool has_scales = false;
+  for_each_node(checked_.graph, [&](const Node& node) {
+    has_scales = has_scales || widens(node) || (is_product(node) && has_own_scale(node.inputs[0]));
+  });
+  if (has_scales) return;
+  const std::filesystem::path& cache = options_.calibration.cache;
+  throw Error(
+      {.where = format("precision {}", name_of(options_.precision)),
+       .cause = format("it needs the ranges of the activations, but there are no calibration samples, the model "
+                       "has no scales of its own, and {}",
+                       cache.empty() ? "no cache was given" : format("the cache '{}' does not exist", cache.string())),
+       .fix = "give some typical inputs with --calibration or calibration=, or choose fp16"});
+}
+
+void Lowering::run_samples(const Engine& reference, const Model& model, Batches& batches) {
+  size_t calls = 0;
+  size_t stride = 1;
+  for_each_call(batches, model, options_.threads, [&](const Arrays& inputs) {
+    report(options_.progress, "running samples", calls, calls + 1);
+    reference.reset_state();
+    Arrays expected = reference.run(inputs);
+    if (calls++ % stride != 0) return;
+    examples_.push_back({joined({&inputs, 1}), std::move(expected)});
+    if (examples_.size() <= std::clamp<size_t>(most_example_bytes / bytes_of(examples_.back()), 1, most_examples))
+      return;
+    for (size_t i = 1; 2 * i < examples_.size(); ++i) examples_[i] = std::move(examples_[2 * i]);
+    examples_.resize((examples_.size() + 1) / 2);
+    stride *= 2;
+  });
+}
+
+void Lowering::run_synthetic(const Engine& reference, const Model& model, const Bindings& sizes) {
+  double work = 1;
+  for (const Layer& layer : list_layers(model.graph, sizes)) work += layer.multiply_adds;
+  const auto calls = static_cast<unsigned>(std::clamp(synthetic_work / work, 1.0, most_synthetic_calls));
+  for (const Style style : {Style::varied, Style::positive, Style::plain}) {
+    for (unsigned seed = 0; seed < calls; ++seed) {
+      report(options_.progress, "running samples", seed, calls);
+      Example example;
+      try {
+        example.inputs = synthetic_inputs(model, sizes, style, seed);
+        reference.reset_state();
+        example.expected = reference.run(example.inputs);
+      } catch (const Error&) {
+        break;  // The model does not take such inputs, which is no fault of its own.
+      }
+      if (holds_nan(example.expected)) break;
+      examples_.push_back(std::move(example));
+    }
+    if (!examples_.empty()) return;
+  }
+}
+
+void Lowering::quantize(const std::optional<Calibrator>& calibrator, const TensorNames& tensor_names) {
+  report(options_.progress, "choosing scales", 0, 1);
+  const Calibration& calibration = options_.calibration;
+  const Precision precision = options_.precision;
+  const ValueNames names = name_values(checked_.graph, checked_.input_names, tensor_names);
+  if (calibrator) {
+    quantizer_.emplace(*sites_, calibrator->scales(calibration, precision), precision, &*calibrator);
+    if (!calibration.cache.empty())
+      write_cache(calibration.cache, calibrator->ranges(calibration, precision), names, calibration.method);
+  } else {
+    const Ranges ranges = read_cache(calibration.cache, *sites_, names);
+    quantizer_.emplace(*sites_, scales_for(*sites_, ranges, precision), precision, nullptr);
+    if (!quantizer_->has_layers() && !sites_->layers().empty()) {
+      const auto wanted = names.find(sites_->all().front().value);
+      throw Error({.where = format("calibration cache '{}'", calibration.cache.string()),
+                   .cause = format("it names none of the tensors that this model's layers read{}",
+                                   wanted == names.end() ? "" : format(", such as '{}'", wanted->second)),
+                   .fix = "use this model's own cache, or delete the file and calibrate on samples"});
+    }
+  }
+  first_choice_.reasons = quantizer_->without_range();
+  first_choice_.reasons.insert(sites_->left_wide().begin(), sites_->left_wide().end());
+}
+
+Graph Lowering::graph_for(const Choice& choice) const {
+  const Graph& floats = checked_.graph;
+  Graph graph = quantizer_ ? quantizer_->rewrite(floats, choice.reasons) : with_outputs(floats, floats.outputs);
+  if (!has_8_bits(options_.precision)) return graph;
+  return with_widening_products(std::move(graph),
+                                [&](const Node& node) { return !choice.reasons.contains(node.source); });
+}
+
+}  // namespace ingot::precision
