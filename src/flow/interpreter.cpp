@@ -168,7 +168,7 @@ class Interpreter final : public Executor {
     const auto is_gpu_item = [&](DType dtype) { return memory_ && is_numeric(dtype); };
     Tensors inputs;
     for (const CellPtr& cell : operands) {
-      const bool is_item = node.op.is<SetItem>() && inputs.size() == 2;
+      const bool is_item = becomes_item(node.op, inputs.size());
       inputs.push_back(is_item && is_gpu_item(cell->any().dtype()) ? on_gpu(*cell) : on_host(*cell));
     }
     operands.clear();  // So that a list which is read for the last time can change in place.

@@ -43,6 +43,7 @@ Tensor GpuMemory::copy_of(const Tensor& tensor) {
 }
 
 Tensor detached(const Tensor& tensor) {
+  if (tensor.dtype() == DType::list) return tensor;
   if (tensor.dtype() == DType::string) {
     return Tensor::of_strings(tensor.shape(),
                               std::vector<std::string>(tensor.strings().begin(), tensor.strings().end()));

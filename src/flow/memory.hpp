@@ -40,6 +40,7 @@ class GpuMemory final : public ItemMemory {
 };
 
 /// `tensor` if nothing else refers to its memory, or else a copy. Strings always get bytes of their own.
+/// A list stays as it is, since its items may lie on the GPU.
 Tensor detached(const Tensor& tensor);
 
 }  // namespace ingot::flow

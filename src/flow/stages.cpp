@@ -42,7 +42,7 @@ bool is_heavy(const Node& node) { return node.op.is<Conv>() || node.op.is<MatMul
 bool reads_on_host(const Node& node, size_t index) {
   if (node.op.is<If>()) return index == 0 || !is_float(node.inputs[index].dtype());
   if (node.op.is<While>()) return !is_float(node.inputs[index].dtype());
-  return !node.op.is<SetItem>() || index < 2;
+  return !becomes_item(node.op, index);
 }
 
 /// The sizes that the data decides, among those that the node's kernels depend on.

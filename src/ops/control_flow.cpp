@@ -177,6 +177,10 @@ Values if_else(Builder& b, Value condition, const std::function<Values()>& then_
   Graph second;
   b.inside(first, [&] { first.outputs = then_branch(); });
   b.inside(second, [&] { second.outputs = else_branch(); });
+  return join_branches(b, condition, first, second);
+}
+
+Values join_branches(Builder& b, Value condition, Graph& first, Graph& second) {
   const Types types = types_of(first.outputs);
   const Types others = types_of(second.outputs);
   require(std::ranges::equal(types, others, have_same_kind), "one branch gives {} and the other {}", types, others);

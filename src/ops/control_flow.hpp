@@ -10,6 +10,9 @@ namespace ingot {
 Values if_else(Builder& b, Value condition, const std::function<Values()>& then_branch,
                const std::function<Values()>& else_branch);
 
+/// The second half of `if_else`, for a caller that has filled both graphs through Builder::inside.
+Values join_branches(Builder& b, Value condition, Graph& first, Graph& second);
+
 /// Passes the state through `body` while `condition` of it is true. Sizes may change from turn to turn, but not ranks.
 /// State that `body` returns as it got it is not carried, so constants stay constants. A short loop whose count is
 /// constant is unrolled.

@@ -75,6 +75,46 @@ Tensor SetItem::evaluate(const Evaluation& in) const {
   return Tensor::of_list(std::move(items));
 }
 
+Type InsertItem::infer(const Inference& in) {
+  require_list(in, false);
+  require(in.inputs.size() == 2 || in[2] == Type{DType::i64, {}}, "the position must be one int64");
+  return in[0];
+}
+
+Tensor InsertItem::evaluate(const Evaluation& in) {
+  Tensors items = in[0].take_items();
+  const int64_t count = std::ssize(items);
+  const int64_t index = in.inputs.size() > 2 ? *in[2].data<int64_t>() : count;
+  require(index >= -count && index <= count, "a list of {} items has no position {}", count, index);
+  require(count < max_list_length, "a list cannot have more than {} items", max_list_length);
+  items.insert((index < 0 ? items.end() : items.begin()) + index, in[1]);
+  return Tensor::of_list(std::move(items));
+}
+
+Type EraseItem::infer(const Inference& in) {
+  require_list(in, true);
+  return in[0];
+}
+
+Tensor EraseItem::evaluate(const Evaluation& in) {
+  Tensors items = in[0].take_items();
+  const int64_t index = number_of(in) + (number_of(in) < 0 ? std::ssize(items) : 0);
+  require_index(index, items);
+  items.erase(items.begin() + index);
+  return Tensor::of_list(std::move(items));
+}
+
+Type ItemRank::infer(const Inference& in) {
+  require_list(in, true);
+  return {DType::i64, {}};
+}
+
+Tensor ItemRank::evaluate(const Evaluation& in) {
+  const Tensors& items = in[0].items();
+  if (!items.empty()) require_index(number_of(in), items);
+  return Tensor::of<int64_t>({}, {items.empty() ? 0 : std::ssize(items[number_of(in)].shape())});
+}
+
 Type GetItem::infer(const Inference& in) const {
   require_list(in, true);
   return type;

@@ -33,6 +33,33 @@ struct SetItem {
   Tensor evaluate(const Evaluation& in) const;
 };
 
+/// (list, item) or (list, item, index): at the end, or before the index, which counts from the back if it is negative.
+struct InsertItem {
+  static constexpr std::string_view name = "insert_item";
+  static constexpr Nature nature = Nature::interpreted;
+  static Fields fields() { return {}; }
+  static Type infer(const Inference& in);
+  static Tensor evaluate(const Evaluation& in);
+};
+
+/// (list, index). A negative index counts from the back.
+struct EraseItem {
+  static constexpr std::string_view name = "erase_item";
+  static constexpr Nature nature = Nature::interpreted;
+  static Fields fields() { return {}; }
+  static Type infer(const Inference& in);
+  static Tensor evaluate(const Evaluation& in);
+};
+
+/// (list, index), as int64. It is 0 if the list is empty.
+struct ItemRank {
+  static constexpr std::string_view name = "item_rank";
+  static constexpr Nature nature = Nature::interpreted;
+  static Fields fields() { return {}; }
+  static Type infer(const Inference& in);
+  static Tensor evaluate(const Evaluation& in);
+};
+
 /// (list, index). The sizes of `type` that are among `defines` are whatever the item has.
 struct GetItem {
   static constexpr std::string_view name = "get_item";
@@ -66,5 +93,10 @@ struct JoinList {
   Type infer(const Inference& in) const;
   Tensor evaluate(const Evaluation& in) const;
 };
+
+/// Whether this operand of the op goes into a list, unread.
+inline bool becomes_item(const Op& op, size_t operand) {
+  return op.is<SetItem>() ? operand == 2 : op.is<InsertItem>() && operand == 1;
+}
 
 }  // namespace ingot

@@ -10,6 +10,7 @@
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
 #include "ops/ordering_ops.hpp"
+#include "ops/ports.hpp"
 #include "ops/reduction.hpp"
 #include "ops/regions.hpp"
 #include "ops/sources.hpp"
@@ -32,7 +33,7 @@ std::vector<Op> every_op() {
   add<Scatter, Scan, TopK, SearchSorted, Suppress, FirstEqualStrings>(ops);
   add<If, While, Fused>(ops);
   add<ReadSize, Require, Assert, After, ReadState, WriteState, Seed>(ops);
-  add<EmptyList, ResizeList, SetItem, GetItem, ListLength, JoinList>(ops);
+  add<EmptyList, ResizeList, SetItem, InsertItem, EraseItem, ItemRank, GetItem, ListLength, JoinList, Port>(ops);
   return ops;
 }
 

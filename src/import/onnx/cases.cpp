@@ -2,29 +2,12 @@
 
 #include <algorithm>
 
-#include "ops/control_flow.hpp"
-#include "ops/effects.hpp"
+#include "import/onnx/branches.hpp"
 
 namespace ingot::onnx {
 namespace {
 
 constexpr size_t max_cases = 128;
-
-std::vector<Ints> importable_cases(Builder& b, const std::vector<Ints>& cases,
-                                   const std::function<Values(const Ints&)>& import) {
-  require(!cases.empty(), "its operand has no possible value");
-  std::vector<Ints> kept;
-  for (const Ints& answer : cases) {
-    try {
-      Graph scratch;
-      b.inside(scratch, [&] { import(answer); });
-      kept.push_back(answer);
-    } catch (const Error&) {
-      if (kept.empty() && &answer == &cases.back()) throw;
-    }
-  }
-  return kept;
-}
 
 }  // namespace
 
@@ -49,21 +32,26 @@ std::vector<Ints> possible_axes(int64_t count, size_t rank, bool is_ordered) {
   return cases;
 }
 
-Values branch_on(Builder& b, const Undecided& undecided, const std::function<Values(const Ints&)>& import) {
-  const std::vector<Ints> cases = importable_cases(b, undecided.cases, import);
-  const Value given = b.cast(b.reshape(undecided.operand, {-1}), DType::i64);
-  Values matches;
-  for (const Ints& answer : cases) {
-    const Value wanted = b.constant(Tensor::of({std::ssize(answer)}, answer));
-    matches.push_back(b.reduce(Fn::min, b.equal(given, wanted), {0}, false));
-  }
-  b.emit(Assert{"this node's axes or options must suit its input"},
-         {b.reduce(Fn::max, b.stack(matches, 0), {0}, false)});
-  const std::function<Values(size_t)> from = [&](size_t i) {
-    if (i + 1 == cases.size()) return import(cases[i]);
-    return if_else(b, matches[i], [&] { return import(cases[i]); }, [&] { return from(i + 1); });
+Data branch_on(Builder& b, const Undecided& undecided, const std::function<Data(const Ints&)>& import) {
+  const std::vector<Ints>& cases = undecided.cases;
+  require(!cases.empty(), "its operand has no possible value");
+  Ints table;
+  for (const Ints& answer : cases) table.insert(table.end(), answer.begin(), answer.end());
+  const Value wanted = b.constant(Tensor::of({std::ssize(cases), std::ssize(cases.front())}, table));
+  const Value given = b.cast(b.reshape(undecided.operand, {std::ssize(cases.front())}), DType::i64);
+  const Value matches = b.reduce(Fn::min, b.equal(given, wanted), {1}, false);
+  const Value numbers = b.select(matches, b.iota(DType::i64, matches.shape()), -1);
+  const Dim number = b.sizes_of(b.reduce(Fn::max, numbers, {0}, false)).front();
+  b.checks.non_negative(number, "the axes or options that it is given do not suit its input", {});
+
+  const std::function<Data(int64_t, int64_t)> among = [&](int64_t first, int64_t end) {
+    if (end - first == 1) return import(cases[first]);
+    const int64_t middle = (first + end) / 2;
+    return fork(
+        b, b.less(b.size_value(number, DType::i64), b.size_value(middle, DType::i64)),
+        [&] { return among(first, middle); }, [&] { return among(middle, end); });
   };
-  return from(0);
+  return among(0, std::ssize(cases));
 }
 
 }  // namespace ingot::onnx

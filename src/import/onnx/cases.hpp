@@ -1,7 +1,7 @@
 // Operands that decide which nodes a row adds, and that arrive only when the model runs.
 #pragma once
 
-#include "ops/builder.hpp"
+#include "import/onnx/datum.hpp"
 
 namespace ingot::onnx {
 
@@ -15,6 +15,6 @@ struct Undecided {
 std::vector<Ints> possible_axes(int64_t count, size_t rank, bool is_ordered);
 
 /// Runs `import` in one branch for each case. A case for which it throws fails the calls that bring it.
-Values branch_on(Builder& b, const Undecided& undecided, const std::function<Values(const Ints&)>& import);
+Data branch_on(Builder& b, const Undecided& undecided, const std::function<Data(const Ints&)>& import);
 
 }  // namespace ingot::onnx

@@ -64,17 +64,15 @@ class ModelImporter {
 
  private:
   Model build(const PrunedGraph& pruned, const Names& inputs, const Names& outputs) const {
-    Model result{.graph = {},
-                 .input_names = {inputs.begin(), inputs.end()},
-                 .output_names = {outputs.begin(), outputs.end()},
-                 .checks = {}};
+    Model result;
     Builder b(result.graph);
     Scope scope(*model_, *tensors_, b);
     std::vector<ValueInfo> descriptions;
     for (const Name name : inputs) descriptions.push_back(describe(name));
-    const Types types = input_types(descriptions, *options_);
-    for (size_t i = 0; i < inputs.size(); ++i) scope.bind(inputs[i], b.parameter(types[i]));
-    result.graph.outputs = scope.import(pruned, outputs);
+    const Data given = add_inputs(b, result, descriptions, *options_);
+    for (size_t i = 0; i < inputs.size(); ++i) scope.bind(inputs[i], given[i]);
+    const Data results = scope.import(pruned, outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) add_output(b, result, outputs[i], results[i]);
     result.graph.remove_dead_nodes();
     result.checks = b.finish_checks();
     return result;
@@ -102,6 +100,7 @@ class ModelImporter {
     if (const ValueInfo* declared = find_input(name)) return *declared;
     try {
       const Type type = import({}, {name}).graph.outputs.front().type();
+      require(type.dtype != DType::list, "it is not a tensor");
       std::vector<Dimension> shape;
       for (const Dim& size : type.shape) shape.push_back({.size = size.constant().value_or(-1), .name = {}});
       return {.name = name, .element_type = code_of(type.dtype), .shape = shape};

@@ -1,6 +1,8 @@
+// The inputs and outputs of a model.
 #pragma once
 
 #include "import/common/import.hpp"
+#include "import/onnx/datum.hpp"
 #include "import/onnx/schema.hpp"
 
 namespace ingot::onnx {
@@ -8,7 +10,11 @@ namespace ingot::onnx {
 /// The graph's inputs, less the weights that older files list among them.
 Names declared_inputs(const GraphProto& graph);
 
-/// The type of each input, with a symbol for each unknown size.
-Types input_types(const std::vector<ValueInfo>& inputs, const ImportOptions& options);
+/// Of a tensor, a sequence of tensors, or an optional of either.
+Form declared_form(const ValueInfo& type);
+
+/// Adds the inputs to `model`, with a symbol for each unknown size.
+Data add_inputs(Builder& b, Model& model, const std::vector<ValueInfo>& inputs, const ImportOptions& options);
+void add_output(Builder& b, Model& model, Name name, const Datum& x);
 
 }  // namespace ingot::onnx

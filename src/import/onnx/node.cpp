@@ -11,10 +11,12 @@ OnnxNode::OnnxNode(const NodeProto& proto, Scope& scope, Decisions decisions)
 
 bool OnnxNode::in_opset(Since since) const { return scope_->opset_of(*proto_) >= since.opset; }
 
-Value OnnxNode::optional_input(size_t index) {
+Datum OnnxNode::datum(size_t index) {
   read_inputs_.insert(index);
-  return index < proto_->inputs.size() ? scope_->find(proto_->inputs[index]) : Value();
+  return index < proto_->inputs.size() ? scope_->find(proto_->inputs[index]) : Datum();
 }
+
+Value OnnxNode::optional_input(size_t index) { return tensor_of(scope_->builder(), datum(index)); }
 
 Value OnnxNode::input(size_t index) {
   const Value value = optional_input(index);

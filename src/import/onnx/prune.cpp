@@ -29,6 +29,39 @@ std::map<Name, const NodeProto*> producers_in(const GraphProto& graph) {
   return producers;
 }
 
+/// Counts the nodes that a graph has once its functions are written out.
+class Expansion {
+ public:
+  explicit Expansion(const ModelProto& model) : model_(&model) {}
+
+  size_t size_of(const std::vector<const NodeProto*>& nodes, int depth) {
+    constexpr size_t max_nodes = size_t{1} << 22U;
+    require(depth <= max_nesting, "functions and subgraphs nest more than {} deep", max_nesting);
+    size_t size = 0;
+    for (const NodeProto* node : nodes) {
+      size += 1 + located(source_of(*node), [&] { return size_inside(*node, depth); });
+      require(size <= max_nodes, "its functions come to more than {} nodes", max_nodes);
+    }
+    return size;
+  }
+
+ private:
+  size_t size_inside(const NodeProto& node, int depth) {
+    size_t size = 0;
+    for (const GraphProto* graph : subgraphs_of(node)) size += size_of(prune(*graph).nodes, depth + 1);
+    const FunctionProto* function = model_->function_called_by(node);
+    if (!function) return size;
+    const auto [known, is_new] = sizes_.try_emplace(function);
+    if (is_new) known->second = size_of(prune(function->body).nodes, depth + 1);
+    if (known->second.has_value()) return size + known->second.value();
+    throw Error(
+        {.cause = "its function calls itself", .fix = "export the model with a Loop in place of the recursion"});
+  }
+
+  const ModelProto* model_;
+  std::map<const FunctionProto*, std::optional<size_t>> sizes_;  ///< None while it is being counted.
+};
+
 }  // namespace
 
 PrunedGraph prune(const GraphProto& graph, const Names& outputs, const Names& fed) {
@@ -84,7 +117,7 @@ void require_supported_ops(const ModelProto& model, const PrunedGraph& graph) {
     std::vector<const GraphProto*> bodies = subgraphs_of(node);
     if (const FunctionProto* function = model.function_called_by(node)) {
       bodies.push_back(&function->body);
-    } else if (!find_op(node, newest_opset)) {
+    } else if (!has_row(node)) {
       unsupported.add(qualified_type_of(node), label_of(node));
     }
     for (const GraphProto* body : bodies) {
@@ -92,6 +125,7 @@ void require_supported_ops(const ModelProto& model, const PrunedGraph& graph) {
     }
   }
   unsupported.throw_if_any("ONNX");
+  if (!model.functions.empty()) Expansion(model).size_of(graph.nodes, 0);
 }
 
 }  // namespace ingot::onnx

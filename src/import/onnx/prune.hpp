@@ -20,6 +20,7 @@ PrunedGraph prune(const GraphProto& graph, const Names& outputs, const Names& fe
 PrunedGraph prune(const GraphProto& graph);
 
 /// Throws one error for all the ops that have no row, those in subgraphs and called functions included.
+/// Refuses recursion too.
 void require_supported_ops(const ModelProto& model, const PrunedGraph& graph);
 
 }  // namespace ingot::onnx

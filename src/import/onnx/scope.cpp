@@ -1,6 +1,8 @@
 #include "import/onnx/scope.hpp"
 
+#include "import/onnx/branches.hpp"
 #include "import/onnx/cases.hpp"
+#include "import/onnx/inputs.hpp"
 #include "import/onnx/table.hpp"
 
 namespace ingot::onnx {
@@ -8,11 +10,24 @@ namespace {
 
 Opsets checked(Opsets opsets) {
   const auto standard = opsets.find("");
-  if (standard == opsets.end() || (standard->second >= oldest_opset && standard->second <= newest_opset)) return opsets;
-  throw Error({.cause = format("it uses opset {}, and Ingot reads opsets {} to {}", standard->second, oldest_opset,
-                               newest_opset),
+  if (standard == opsets.end() || (standard->second > 0 && standard->second <= newest_opset)) return opsets;
+  throw Error({.cause = format("it uses opset {}, and Ingot reads opsets up to {}", standard->second, newest_opset),
                .fix = "export the model with one of those, or convert it with onnx.version_converter"});
 }
+
+/// Gives a member another value for as long as this lives.
+template <class T>
+class Override {
+ public:
+  Override(T& member, T value) : member_(member), before_(std::exchange(member, std::move(value))) {}
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+  ~Override() { member_ = std::move(before_); }
+
+ private:
+  T& member_;
+  T before_;
+};
 
 }  // namespace
 
@@ -25,15 +40,16 @@ Scope::Scope(const Scope& from, const GraphProto& graph)
       builder_(from.builder_),
       graph_(&graph),
       opsets_(from.opsets_),
-      depth_(from.depth_ + 1) {
+      depth_(from.depth_ + 1),
+      assumed_(from.assumed_) {
   require(depth_ <= max_nesting, "functions and subgraphs nest more than {} deep", max_nesting);
 }
 
-Values Scope::import(const PrunedGraph& pruned, const Names& outputs) {
-  const std::string outer_source = builder_->checks.source;
+Data Scope::import(const PrunedGraph& pruned, const Names& outputs) {
   for (const NodeProto* node : pruned.nodes) {
-    const std::string source = builder_->checks.source = source_of(*node);
-    const Values results = located(source, [&] { return import_node(*node); });
+    const std::string source = source_of(*node);
+    const Override placed(builder_->checks.source, source);
+    const Data results = located(source, [&] { return import_node(*node); });
     for (size_t i = 0; i < node->outputs.size(); ++i) {
       const Name name = node->outputs[i];
       // A name that is bound already is fed, which overrides the node.
@@ -46,33 +62,57 @@ Values Scope::import(const PrunedGraph& pruned, const Names& outputs) {
       bind(name, results[i]);
     }
   }
-  builder_->checks.source = outer_source;
-  Values results;
+  Data results;
   for (const Name name : outputs) {
-    require(static_cast<bool>(results.emplace_back(find(name))), "the output '{}' has no value", printable(name));
+    const Datum& result = results.emplace_back(find(name));
+    require(result.kind != Datum::Kind::tensor || result.value, "the output '{}' has no value", printable(name));
   }
   return results;
 }
 
-Values Scope::import_subgraph(const GraphProto& graph) {
+Data Scope::import_subgraph(const GraphProto& graph, const Data& arguments) {
   Scope inner(*this, graph);
   inner.outer_ = this;
   inner.call_attributes_ = call_attributes_;
+  require(arguments.size() >= declared_inputs(graph).size() && arguments.size() <= graph.inputs.size(),
+          "its subgraph takes {} inputs, and is given {}", graph.inputs.size(), arguments.size());
+  for (size_t i = 0; i < arguments.size(); ++i) inner.bind(graph.inputs[i].name, arguments[i]);
   return inner.import(prune(graph), graph.outputs);
 }
 
-Values Scope::import_node(const NodeProto& node, const Decisions& decisions) {
+Data Scope::import_node(const NodeProto& node) {
   if (const FunctionProto* function = model_->function_called_by(node)) return call(*function, node);
+  for (const Name name : node.inputs) {
+    const Datum input = find(name);
+    if (input.kind != Datum::Kind::either) continue;
+    const auto again = [&] { return import_node(node); };
+    return fork(
+        *builder_, input.value, [&] { return assuming(input.value, true, again); },
+        [&] { return assuming(input.value, false, again); });
+  }
+  return import_row(node, {});
+}
+
+Data Scope::assuming(Value condition, bool truth, const std::function<Data()>& work) {
+  std::map<Value, bool> more = assumed_;
+  more[condition] = truth;
+  const Override assumption(assumed_, std::move(more));
+  return work();
+}
+
+Data Scope::import_row(const NodeProto& node, const Decisions& decisions) {
   try {
     OnnxNode reader(node, *this, decisions);
-    Values results = find_op(node, opset_of(node))->import(*builder_, reader);
+    Data results = import_with_row(*builder_, node, opset_of(node), reader);
     reader.require_all_read();
+    // Branches need not agree on what the node does not give.
+    results.resize(std::min(results.size(), node.outputs.size()));
     return results;
   } catch (const Undecided& undecided) {
     return branch_on(*builder_, undecided, [&](const Ints& answer) {
       Decisions more = decisions;
       more.push_back(answer);
-      return import_node(node, more);
+      return import_row(node, more);
     });
   }
 }
@@ -82,7 +122,7 @@ int64_t Scope::opset_of(const NodeProto& node) const {
   return found == opsets_.end() ? newest_opset : found->second;
 }
 
-Values Scope::call(const FunctionProto& function, const NodeProto& node) {
+Data Scope::call(const FunctionProto& function, const NodeProto& node) {
   const GraphProto& body = function.body;
   require(node.inputs.size() <= body.inputs.size(), "it has {} inputs, and its function takes {}", node.inputs.size(),
           body.inputs.size());
@@ -91,20 +131,31 @@ Values Scope::call(const FunctionProto& function, const NodeProto& node) {
   callee.opsets_.insert(opsets_.begin(), opsets_.end());
   callee.call_attributes_ = attributes_of(node);
   callee.call_attributes_.insert(function.defaults.begin(), function.defaults.end());
+  Names inputs;
   for (size_t i = 0; i < body.inputs.size(); ++i) {
-    callee.bind(body.inputs[i].name, i < node.inputs.size() ? find(node.inputs[i]) : Value());
+    callee.bind(inputs.emplace_back(body.inputs[i].name), i < node.inputs.size() ? find(node.inputs[i]) : Datum());
   }
-  return callee.import(prune(body), body.outputs);
+  // The outputs that the call leaves off may need inputs that it leaves off.
+  Names outputs = body.outputs;
+  outputs.resize(std::min(outputs.size(), node.outputs.size()));
+  return callee.import(prune(body, outputs, inputs), outputs);
 }
 
-Value Scope::find(Name name) {
+Datum Scope::find(Name name) {
+  Datum x = bound_to(name);
+  while (x.kind == Datum::Kind::either && assumed_.contains(x.value)) x = Datum(x.parts[assumed_[x.value] ? 0 : 1]);
+  return x;
+}
+
+Datum Scope::bound_to(Name name) {
   if (name.empty()) return {};
   if (const auto bound = values_.find(name); bound != values_.end()) return bound->second;
   if (const auto stored = graph_->initializers.find(name); stored != graph_->initializers.end()) {
-    return values_[name] = located(format("initializer '{}'", printable(name)),
-                                   [&] { return builder_->constant(tensors_->read(stored->second)); });
+    const Value weight = located(format("initializer '{}'", printable(name)),
+                                 [&] { return builder_->constant(tensors_->read(stored->second)); });
+    return values_[name] = weight;
   }
-  if (outer_) return outer_->find(name);
+  if (outer_) return outer_->bound_to(name);
   throw Error({.cause = format("no node, input or initializer gives the tensor '{}'", printable(name)),
                .fix = "export the model again, and check it with onnx.checker"});
 }

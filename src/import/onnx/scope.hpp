@@ -1,9 +1,9 @@
 #pragma once
 
+#include "import/onnx/datum.hpp"
 #include "import/onnx/node.hpp"
 #include "import/onnx/prune.hpp"
 #include "import/onnx/tensors.hpp"
-#include "ops/builder.hpp"
 
 namespace ingot::onnx {
 
@@ -13,14 +13,14 @@ class Scope {
   /// The scope of the model's own graph.
   Scope(const ModelProto& model, TensorReader& tensors, Builder& builder);
 
-  void bind(Name name, Value value) { values_[name] = value; }
+  void bind(Name name, Datum value) { values_[name] = std::move(value); }
   /// Imports the nodes, and returns the values called `outputs`.
-  Values import(const PrunedGraph& pruned, const Names& outputs);
+  Data import(const PrunedGraph& pruned, const Names& outputs);
   /// Imports a subgraph in line. It sees this scope's names.
-  Values import_subgraph(const GraphProto& graph);
+  Data import_subgraph(const GraphProto& graph, const Data& arguments);
 
-  /// Null for an omitted input.
-  Value find(Name name);
+  /// A null tensor for an omitted input.
+  Datum find(Name name);
   /// The node's attributes, with those that refer to the calling node's filled in.
   Attributes attributes_of(const NodeProto& node) const;
 
@@ -33,8 +33,12 @@ class Scope {
   /// An empty scope for `graph`, one level below `from`.
   Scope(const Scope& from, const GraphProto& graph);
 
-  Values import_node(const NodeProto& node, const Decisions& decisions = {});
-  Values call(const FunctionProto& function, const NodeProto& node);
+  Data import_node(const NodeProto& node);
+  Data import_row(const NodeProto& node, const Decisions& decisions);
+  Data call(const FunctionProto& function, const NodeProto& node);
+  /// Runs `work` for the case that an `either`'s condition has this truth.
+  Data assuming(Value condition, bool truth, const std::function<Data()>& work);
+  Datum bound_to(Name name);
 
   const ModelProto* model_;
   TensorReader* tensors_;
@@ -44,7 +48,8 @@ class Scope {
   int depth_ = 0;
   Scope* outer_ = nullptr;
   Attributes call_attributes_;
-  std::map<Name, Value> values_;
+  std::map<Name, Datum> values_;
+  std::map<Value, bool> assumed_;
 };
 
 }  // namespace ingot::onnx

@@ -1,5 +1,7 @@
 #include "import/onnx/table.hpp"
 
+#include <algorithm>
+
 #include "import/onnx/importer.hpp"
 
 namespace ingot {
@@ -13,8 +15,8 @@ const RowIndex& all_rows() {
   static const RowIndex rows = [] {
     RowIndex index;
     for (const OnnxOps family :
-         {activation_ops(), control_ops(), grid_sample_ops(), indexing_ops(), math_ops(), movement_ops(), norm_ops(),
-          ordering_ops(), product_ops(), reduction_ops(), resize_ops(), shape_ops(), window_ops()}) {
+         {activation_ops(), grid_sample_ops(), indexing_ops(), math_ops(), movement_ops(), norm_ops(), ordering_ops(),
+          product_ops(), reduction_ops(), resize_ops(), shape_ops(), window_ops()}) {
       for (const OnnxOp& row : family) index[row.type][row.since.opset] = &row;
     }
     return index;
@@ -22,12 +24,45 @@ const RowIndex& all_rows() {
   return rows;
 }
 
+const std::map<std::string_view, const DataOp*>& data_rows() {
+  static const auto rows = [] {
+    std::map<std::string_view, const DataOp*> index;
+    for (const DataOps family : {control_ops(), sequence_ops()}) {
+      for (const DataOp& row : family) index[row.type] = &row;
+    }
+    return index;
+  }();
+  return rows;
+}
+
+/// The rows describe opset 7 and later. Most ops meant the same before, and an attribute that did not last is refused
+/// like any other that no row reads.
+void admit_early_version(Name type, OnnxNode& n) {
+  for (const Name name : {"consumed_inputs", "broadcast", "output_sequence"}) n.waive(name);
+  if ((type == "BatchNormalization" || type == "Dropout") && !n.flag("is_test")) {
+    OnnxNode::refuse("before opset 7, training mode");
+  }
+  if ((type == "PRelu" && element_count(n.input(1).shape()) != 1) || (type == "Selu" && !n.in_opset(Since{6}))) {
+    OnnxNode::refuse("before opset 7, this form of the op");
+  }
+}
+
 }  // namespace
 
-const OnnxOp* find_op(const NodeProto& node, int64_t opset) {
-  const auto versions = all_rows().find(qualified_type_of(node));
-  if (versions == all_rows().end()) return nullptr;
-  return std::prev(versions->second.upper_bound(opset))->second;
+bool has_row(const NodeProto& node) {
+  const std::string type = qualified_type_of(node);
+  return all_rows().contains(type) || data_rows().contains(type);
+}
+
+Data import_with_row(Builder& b, const NodeProto& node, int64_t opset, OnnxNode& reader) {
+  const std::string type = qualified_type_of(node);
+  if (data_rows().contains(type)) return data_rows().at(type)->import(b, reader);
+  if (node.domain.empty() && opset < 7) admit_early_version(type, reader);
+  const auto& versions = all_rows().at(type);
+  const auto later = versions.upper_bound(opset);
+  require(later != versions.begin(), "the op does not exist in opset {}", opset);
+  const Values results = std::prev(later)->second->import(b, reader);
+  return {results.begin(), results.end()};
 }
 
 }  // namespace onnx
@@ -35,6 +70,9 @@ const OnnxOp* find_op(const NodeProto& node, int64_t opset) {
 std::vector<std::string> supported_onnx_ops() {
   std::vector<std::string> types;
   for (const auto& [type, versions] : onnx::all_rows()) types.emplace_back(type);
+  for (const auto& [type, row] : onnx::data_rows()) types.emplace_back(type);
+  std::ranges::sort(types);
+  types.erase(std::ranges::unique(types).begin(), types.end());
   return types;
 }
 

@@ -3,11 +3,11 @@
 
 #include <span>
 
+#include "import/onnx/datum.hpp"
 #include "import/onnx/node.hpp"
 
 namespace ingot::onnx {
 
-constexpr int64_t oldest_opset = 7;
 constexpr int64_t newest_opset = 29;
 
 struct OnnxOp {
@@ -19,12 +19,22 @@ struct OnnxOp {
 };
 using OnnxOps = std::span<const OnnxOp>;
 
-/// Null if the op has no row.
-const OnnxOp* find_op(const NodeProto& node, int64_t opset);
+/// The row of an op that gives sequences or optionals, or passes them on.
+struct DataOp {
+  std::string_view type;
+  Data (*import)(Builder& b, OnnxNode& n);
+};
+using DataOps = std::span<const DataOp>;
+
+bool has_row(const NodeProto& node);
+/// The node must have one.
+Data import_with_row(Builder& b, const NodeProto& node, int64_t opset, OnnxNode& reader);
 
 // The families, each in its file under rows/.
+DataOps control_ops();
+DataOps sequence_ops();
+
 OnnxOps activation_ops();
-OnnxOps control_ops();
 OnnxOps grid_sample_ops();
 OnnxOps indexing_ops();
 OnnxOps math_ops();
