@@ -62,8 +62,12 @@ std::optional<Value> shrink_uniform_operand(Builder& b, const Match& m) {
   return std::nullopt;
 }
 
+/// A cast to the same type does nothing, nor does one that takes a widened half back to its own.
 std::optional<Value> drop_idle_cast(Builder& /*b*/, const Match& m) {
-  return m.op.is<Cast>() && m.inputs[0].dtype() == m.type.dtype ? std::optional(m.inputs[0]) : std::nullopt;
+  if (!m.op.is<Cast>()) return std::nullopt;
+  Value x = m.inputs[0];
+  if (is_half(m.type.dtype) && x.dtype() == DType::f32 && x.made_by<Cast>()) x = x.operand(0);
+  return x.dtype() == m.type.dtype ? std::optional(x) : std::nullopt;
 }
 
 constexpr auto rules = std::to_array<Rule>({constant_goes_right, drop_neutral, subtract_by_adding, multiply_out_power,
