@@ -16,7 +16,7 @@ foreach(library ingot_openmp onednn fmt::fmt re2 jpeg png16 snappy)
 endforeach()
 install(FILES ${onednn_licenses}/LICENSE ${onednn_licenses}/THIRD-PARTY-PROGRAMS DESTINATION ingot/licenses/onednn)
 foreach(library libcli11 libfarmhash libfmt libgif libhighwayhash libjpeg libminizip libpng libprotozero libre2
-                libsnappy libutf8proc libxxhash nlohmann-json3)
+                libsnappy libutf8proc libxbyak libxxhash nlohmann-json3)
   file(REAL_PATH /usr/share/doc/${library}-dev/copyright license)
   install(FILES ${license} DESTINATION ingot/licenses/${library} RENAME copyright)
 endforeach()

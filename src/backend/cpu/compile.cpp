@@ -5,43 +5,16 @@
 
 #include "backend/common/memory_plan.hpp"
 #include "backend/common/plan_cache.hpp"
-#include "backend/cpu/attention/kernel.hpp"
 #include "backend/cpu/batch_slicing.hpp"
-#include "backend/cpu/loop_kernel.hpp"
+#include "backend/cpu/choose_kernel.hpp"
 #include "backend/cpu/memory.hpp"
-#include "backend/cpu/onednn/kernel.hpp"
-#include "backend/cpu/ordering/kernel.hpp"
 #include "backend/cpu/threads.hpp"
-#include "ops/attention.hpp"
-#include "ops/matmul.hpp"
-#include "ops/movement.hpp"
-#include "passes/fuse.hpp"
-#include "passes/strided_view.hpp"
 
 namespace ingot::cpu {
 namespace {
 
-/// A matrix product reads a matrix that is stored transposed as quickly as a plain one.
-bool reads_through(const Node& anchor, size_t index) {
-  const Value operand = anchor.inputs[index];
-  if (anchor.op.is<Attention>()) return stays_strided(operand);
-  const auto* transpose = operand.made_by<Transpose>();
-  if (!anchor.op.is<MatMul>() || !transpose) return false;
-  Ints swapped = first_integers(operand.rank());
-  std::swap(swapped[swapped.size() - 2], swapped.back());
-  const Op& maker = operand.operand(0).node->op;
-  return transpose->perm == swapped && (maker.is<Parameter>() || maker.is<MatMul>());
-}
-
 bool has_static_inputs(const Graph& graph) {
   return std::ranges::all_of(graph.parameters(), [](Value input) { return is_static(input.shape()); });
-}
-
-std::pair<Kernel, std::string> choose_kernel(const Step& step, const std::vector<Buffer>& buffers) {
-  if (Kernel kernel = ordering_kernel(step)) return {std::move(kernel), "ordering"};
-  if (Kernel kernel = attention_kernel(step)) return {std::move(kernel), "attention"};
-  if (Kernel kernel = onednn_kernel(step, buffers)) return {std::move(kernel), "onednn"};
-  return {loop_kernel(step), "loop"};
 }
 
 /// Everything that follows from the sizes.
@@ -54,14 +27,17 @@ class CpuProgram final : public Program {
  public:
   CpuProgram(const Graph& graph, const CompileOptions& options)
       : threads_(options.threads > 0 ? options.threads : usable_cores()),
-        schedule_(make_schedule(fuse(expand_other_attention(graph), {reads_through}))),
+        schedule_(schedule_for_cpu(graph)),
         batch_(independent_batch(graph)) {
+    const ThreadCountScope scope(threads_);
+    const std::vector<StepFormat> formats = choose_formats(schedule_, options);
     for (const Step& step : schedule_.steps) {
       report(options.progress, "choosing kernels", kernels_.size(), schedule_.steps.size());
       located(step.source, [&] {
-        auto [kernel, family] = choose_kernel(step, schedule_.buffers);
+        const StepFormat& format = formats[kernels_.size()];
+        auto [kernel, family] = choose_kernel(step, format, schedule_.buffers);
         kernels_.push_back(std::move(kernel));
-        reports_.push_back({step.source, op_names(step), family, step.body->outputs[0].type()});
+        reports_.push_back({step.source, op_names(step), family, {format.output, step.body->outputs[0].shape()}});
       });
     }
     report(options.progress, "choosing kernels", kernels_.size(), kernels_.size());

@@ -4,7 +4,7 @@
 
 namespace ingot::cpu {
 
-/// `graph` is simplified. Every precision computes in float32.
+/// `graph` is simplified.
 std::unique_ptr<Program> compile(const Graph& graph, const CompileOptions& options);
 
 }  // namespace ingot::cpu

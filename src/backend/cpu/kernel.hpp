@@ -4,8 +4,18 @@
 #include <span>
 
 #include "backend/common/schedule.hpp"
+#include "backend/common/step_errors.hpp"
+#include "ingot/precision.hpp"
 
 namespace ingot::cpu {
+
+/// How a step's tensors are stored, and how it multiplies.
+struct StepFormat {
+  std::vector<DType> inputs;
+  DType output;
+  bool reports_overflow = false;     ///< The output is float16 only to save memory, so it must not become infinite.
+  Precision math = Precision::fp32;  ///< What the operands of a product are rounded to.
+};
 
 /// The memory of one step in one call.
 struct Operands {
@@ -23,6 +33,9 @@ struct Launch {
 
 /// Prepares a step for any sizes, on any thread. It owns what its launches share, and outlives them.
 using Kernel = std::function<Launch(const Bindings&)>;
+
+constexpr int64_t divided_up(int64_t total, int64_t part) { return (total + part - 1) / part; }
+constexpr int64_t rounded_up(int64_t total, int64_t unit) { return divided_up(total, unit) * unit; }
 
 constexpr size_t cache_line = 64;
 

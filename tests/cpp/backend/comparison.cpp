@@ -7,7 +7,8 @@ namespace ingot::test {
 namespace {
 
 double tolerance(DType dtype, Precision precision) {
-  if (dtype == DType::bf16) return 8e-3;  // One unit in its last place.
+  if (precision == Precision::bf16) return 8 * tolerance(DType::f16, Precision::fp16);  // It has three bits less.
+  if (dtype == DType::bf16) return 8e-3;                                                // One unit in its last place.
   if (dtype == DType::f16 || precision != Precision::fp32) return 3e-3;
   return dtype == DType::f64 ? 1e-12 : 1e-5;
 }

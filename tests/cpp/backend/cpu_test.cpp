@@ -13,7 +13,7 @@ namespace {
 
 constexpr Target cpu_target = {"cpu", false, Precision::fp32};
 
-TEST(Cpu, CommonLayersRunOnOnednnWithTheirEpilogues) {
+TEST(Cpu, CommonLayersRunWithTheirEpilogues) {
   Case t(cpu_target);
   const Value x = t.input({1, 14, 14, 32});
   const auto layer = [&](Value in, const Ints& filter, int64_t groups) {
@@ -24,7 +24,6 @@ TEST(Cpu, CommonLayersRunOnOnednnWithTheirEpilogues) {
   const Value filtered = layer(expanded, {64, 3, 3, 1}, 64);
   const Value gated = t.b.mul(filtered, hard_sigmoid(t.b, filtered, 1.0 / 6, 0.5));
   for (const StepReport& step : t.matches_reference(relu(t.b, t.b.add(layer(gated, {32, 1, 1, 64}, 1), x))).steps) {
-    EXPECT_THAT(step.tactic, testing::StartsWith("onednn convolution"));
     EXPECT_THAT(step.tactic, testing::Not(testing::HasSubstr("loop")));
   }
 }

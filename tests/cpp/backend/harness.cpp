@@ -16,10 +16,13 @@
 namespace ingot::test {
 namespace {
 
-constexpr std::array<Target, 4> targets = {{{"cpu_fp32", false, Precision::fp32},
-                                            {"cuda_fp32", true, Precision::fp32},
-                                            {"cuda_tf32", true, Precision::tf32},
-                                            {"cuda_fp16", true, Precision::fp16}}};
+constexpr auto targets = std::to_array<Target>({{"cpu_fp32", false, Precision::fp32},
+                                                {"cpu_tf32", false, Precision::tf32},
+                                                {"cpu_fp16", false, Precision::fp16},
+                                                {"cpu_bf16", false, Precision::bf16},
+                                                {"cuda_fp32", true, Precision::fp32},
+                                                {"cuda_tf32", true, Precision::tf32},
+                                                {"cuda_fp16", true, Precision::fp16}});
 
 /// The same on every machine, and a divisor of few sizes.
 constexpr int cpu_threads = 3;

@@ -1,7 +1,7 @@
 // Write a graph once, and check it against the reference evaluator on every backend and precision.
 //
-// Each case becomes one test in each of the suites cpu_fp32, cuda_fp32, cuda_tf32 and cuda_fp16. Without a GPU the CUDA
-// suites are skipped, unless INGOT_REQUIRE_GPU is set: then they fail.
+// Each case becomes one test in a suite for each backend and precision, such as cpu_fp32 and cuda_fp16. Without a GPU
+// the CUDA suites are skipped, unless INGOT_REQUIRE_GPU is set: then they fail.
 #pragma once
 
 #include <gtest/gtest.h>

@@ -219,8 +219,8 @@ HeadMethod choose_method(const Head& sizes, bool has_dense_rows) {
     const auto floats = static_cast<size_t>((key_block + sizes.depth + sizes.value_depth) * lanes * vectors);
     return HeadMethod{"blocks", lanes, vectors, floats, run};
   };
-  if (instruction_set() == InstructionSet::avx512) return blocks(16, 4, &Versions<attend_in_blocks<16, 4>>::avx512);
-  if (instruction_set() == InstructionSet::avx2) return blocks(8, 3, &Versions<attend_in_blocks<8, 3>>::avx2);
+  if (processor().vectors == InstructionSet::avx512) return blocks(16, 4, &Versions<attend_in_blocks<16, 4>>::avx512);
+  if (processor().vectors == InstructionSet::avx2) return blocks(8, 3, &Versions<attend_in_blocks<8, 3>>::avx2);
   return blocks(4, 2, &Versions<attend_in_blocks<4, 2>>::baseline);
 }
 

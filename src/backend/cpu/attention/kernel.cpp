@@ -4,8 +4,9 @@
 #include <atomic>
 
 #include "backend/cpu/attention/head.hpp"
-#include "backend/cpu/loop_kernel.hpp"
+#include "backend/cpu/products/epilogue.hpp"
 #include "backend/cpu/threads.hpp"
+#include "backend/cpu/widened_inputs.hpp"
 #include "ops/attention.hpp"
 #include "passes/fuse.hpp"
 #include "passes/rules.hpp"
@@ -95,36 +96,6 @@ Launch plan(const Graph& body, const std::vector<StridedView>& views, const Bind
           }};
 }
 
-/// The rest of the step, which reads the anchor's result as one more input.
-Step epilogue_of(const Step& step) {
-  Graph body;
-  ValueMap mapped;
-  for (const Value& parameter : step.body->parameters()) mapped[parameter] = body.add_parameter(parameter.type());
-  for (const auto& node : step.body->nodes()) {
-    if (node->op.is<Attention>()) {
-      mapped[node->result()] = body.add_parameter(node->types.front());
-    } else if (!node->op.is<Parameter>()) {
-      mapped.copy(*node, mapped(node->inputs), body);
-    }
-  }
-  body.outputs = mapped(step.body->outputs);
-  body.remove_dead_nodes();
-  Step rest = step;
-  rest.body = std::make_shared<const Graph>(std::move(body));
-  return rest;
-}
-
-Launch followed_by(Launch attention, Launch epilogue, size_t result_bytes) {
-  const size_t bytes = result_bytes + std::max(attention.scratch_bytes, epilogue.scratch_bytes);
-  return {attention.tactic + " + loop", bytes,
-          [=, inputs = std::vector<const void*>()](const Operands& operands) mutable {
-            attention.run({operands.inputs, operands.scratch, operands.scratch + result_bytes});
-            inputs.assign(operands.inputs.begin(), operands.inputs.end());
-            inputs.push_back(operands.scratch);
-            epilogue.run({inputs, operands.output, operands.scratch + result_bytes});
-          }};
-}
-
 }  // namespace
 
 Graph expand_other_attention(const Graph& graph) {
@@ -135,7 +106,7 @@ Graph expand_other_attention(const Graph& graph) {
   return rewrite(graph, {&rule, 1}, changed);
 }
 
-Kernel attention_kernel(const Step& step) {
+Kernel attention_kernel(const Step& step, const StepFormat& format) {
   const Node* anchor = anchor_of(*step.body);
   if (!anchor || !anchor->op.is<Attention>()) return nullptr;
   std::vector<StridedView> views;
@@ -144,12 +115,11 @@ Kernel attention_kernel(const Step& step) {
     require(view && view->base.made_by<Parameter>(), "an operand of attention is not stored, which is a bug in Ingot");
     views.push_back(*view);
   }
-  const Kernel epilogue = step.body->outputs.front() == anchor->result() ? nullptr : loop_kernel(epilogue_of(step));
-  return [=, body = step.body](const Bindings& bindings) {
-    const Launch launch = plan(*body, views, bindings);
-    if (!epilogue) return launch;
-    const int64_t elements = element_count(anchor->result().shape()).evaluate(bindings);
-    return followed_by(launch, epilogue(bindings), whole_cache_lines(elements * sizeof(float)));
+  const bool is_bare = step.body->outputs.front() == anchor->result() && format.output == DType::f32;
+  const auto epilogue = is_bare ? nullptr : std::make_shared<const Epilogue>(step, format);
+  return [=](const Bindings& bindings) {
+    const Launch launch = with_widened_inputs(plan(*step.body, views, bindings), step, format, bindings);
+    return epilogue ? epilogue->after(launch, bindings) : launch;
   };
 }
 

@@ -8,6 +8,6 @@ namespace ingot::cpu {
 Graph expand_other_attention(const Graph& graph);
 
 /// Null unless the step's anchor is an Attention. Its operands must be strided views of the step's inputs.
-Kernel attention_kernel(const Step& step);
+Kernel attention_kernel(const Step& step, const StepFormat& format);
 
 }  // namespace ingot::cpu

@@ -4,8 +4,11 @@
 
 namespace ingot::cpu {
 
-/// Runs a step on oneDNN, or as loops at the sizes that oneDNN has no fast code for.
-/// Empty unless the step's anchor is a float32 convolution or matrix product.
-Kernel onednn_kernel(const Step& step, std::span<const Buffer> buffers);
+/// Whether the step is a product of bytes or bfloat16 numbers that is large enough to gain from AMX.
+bool suits_amx(const Step& step, const StepFormat& format);
+
+/// For a convolution or a matrix product in float32, bfloat16 or bytes, with the epilogue as a loop after it. Empty for
+/// any other step. Bytes are exact only on a processor with VNNI.
+Kernel onednn_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers);
 
 }  // namespace ingot::cpu

@@ -63,26 +63,6 @@ BoundPrimitive::Address input(size_t index) {
 
 const void* start_of_scratch(const Operands& operands) { return operands.scratch; }
 
-dnnl::primitive_attr attributes_for(const PostOps& post_ops, const Layout& result) {
-  dnnl::post_ops chain;
-  for (const PostOp& post_op : post_ops.chain) {
-    if (const auto* activation = std::get_if<Activation>(&post_op)) {
-      chain.append_eltwise(activation->algorithm, activation->alpha, activation->beta);
-    } else {
-      chain.append_binary(dnnl::algorithm::binary_add, result);
-    }
-  }
-  dnnl::primitive_attr attributes = base_attributes();
-  attributes.set_post_ops(chain);
-  return attributes;
-}
-
-bool is_slow(std::string_view implementation, const PostOps& post_ops) {
-  const bool wraps_gemm = implementation.starts_with("gemm:") || implementation.find(":gemm:") != std::string::npos;
-  // Those built on a plain matrix product apply post-ops one element at a time.
-  return implementation.find("ref") != std::string::npos || (wraps_gemm && !post_ops.chain.empty());
-}
-
 }  // namespace
 
 const void* PackedWeights::in_layout(const Layout& stored, const Layout& wanted) const {
@@ -97,12 +77,12 @@ const void* PackedWeights::in_layout(const Layout& stored, const Layout& wanted)
   return packed_.emplace_back(wanted, packed).second.get();
 }
 
-std::optional<Launch> plan_primitive(const Problem& problem, const PrimitiveInputs& inputs, const PostOps& post_ops) {
-  const Layout any(problem.weights.get_dims(), problem.weights.get_data_type(), dnnl::memory::format_tag::any);
-  const dnnl::primitive_desc description =
-      problem.describe(inputs.constant_weights || problem.needs_packed_weights ? any : problem.weights,
-                       post_ops.bias ? problem.bias : Layout(), attributes_for(post_ops, problem.result));
-  if (!description || is_slow(description.impl_info_str(), post_ops)) return std::nullopt;
+std::optional<Launch> plan_primitive(const Problem& problem, const PrimitiveInputs& inputs) {
+  const Layout any(problem.weights.get_dims(), problem.weights_type, dnnl::memory::format_tag::any);
+  const dnnl::primitive_desc description = problem.describe(
+      inputs.constant_weights || problem.needs_packed_weights ? any : problem.weights, base_attributes());
+  if (!description || std::string_view(description.impl_info_str()).find("ref") != std::string_view::npos)
+    return std::nullopt;
 
   const Layout weights = description.weights_desc();
   const bool packs_each_call = !inputs.constant_weights && weights != problem.weights;
@@ -124,12 +104,6 @@ std::optional<Launch> plan_primitive(const Problem& problem, const PrimitiveInpu
     compute.bind(DNNL_ARG_WEIGHTS, weights, [=](const Operands& /*operands*/) { return packed; });
   } else {
     compute.bind(DNNL_ARG_WEIGHTS, weights, packs_each_call ? start_of_scratch : input(inputs.weights));
-  }
-  if (post_ops.bias) compute.bind(DNNL_ARG_BIAS, problem.bias, input(*post_ops.bias));
-  for (int i = 0; i < std::ssize(post_ops.chain); ++i) {
-    if (const auto* residual = std::get_if<Residual>(&post_ops.chain[i])) {
-      compute.bind(DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1, problem.result, input(residual->input));
-    }
   }
 
   const size_t scratch_bytes = std::max(primitives.front().scratch_end(), compute.scratch_end());

@@ -4,7 +4,6 @@
 
 #include "backend/cpu/kernel.hpp"
 #include "backend/cpu/memory.hpp"
-#include "backend/cpu/onednn/post_ops.hpp"
 #include "backend/cpu/onednn/problem.hpp"
 
 namespace ingot::cpu {
@@ -30,7 +29,7 @@ struct PrimitiveInputs {
   const PackedWeights* constant_weights;  ///< Null if they change from call to call.
 };
 
-/// Nothing if oneDNN would run the problem or its post-ops on reference code, which is slower than a loop.
-std::optional<Launch> plan_primitive(const Problem& problem, const PrimitiveInputs& inputs, const PostOps& post_ops);
+/// Nothing if oneDNN would run the problem on reference code, which is slower than a loop.
+std::optional<Launch> plan_primitive(const Problem& problem, const PrimitiveInputs& inputs);
 
 }  // namespace ingot::cpu

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
-#include "ops/movement.hpp"
 #include "ops/window.hpp"
 
 namespace ingot::cpu {
 namespace {
 
-constexpr auto f32 = dnnl::memory::data_type::f32;
+using DataType = dnnl::memory::data_type;
 
-Layout dense(const Ints& shape) { return {shape, f32, strides_of(shape)}; }
+Layout dense(const Ints& shape, DataType type) { return {shape, type, strides_of(shape)}; }
 
 /// oneDNN lists the channels second, wherever they lie in memory.
 Ints channels_second(Ints values) {
@@ -18,9 +17,11 @@ Ints channels_second(Ints values) {
   return values;
 }
 
-Layout channels_last(const Ints& shape) { return {channels_second(shape), f32, channels_second(strides_of(shape))}; }
+Layout channels_last(const Ints& shape, DataType type) {
+  return {channels_second(shape), type, channels_second(strides_of(shape))};
+}
 
-Layout filter_layout(const Ints& filter, int64_t groups) {
+Layout filter_layout(const Ints& filter, int64_t groups, DataType type) {
   Ints sizes = channels_second(filter);
   Ints strides = channels_second(strides_of(filter));
   if (groups > 1) {
@@ -28,11 +29,11 @@ Layout filter_layout(const Ints& filter, int64_t groups) {
     strides.insert(strides.begin(), strides.front() * sizes.front());
     sizes.insert(sizes.begin(), groups);
   }
-  return {sizes, f32, strides};
+  return {sizes, type, strides};
 }
 
 std::optional<Problem> convolution_problem(const Conv& conv, bool is_transposed, const Ints& x, const Ints& filter,
-                                           const Ints& y, const Bindings& bindings) {
+                                           const Ints& y, const ProblemTypes& types, const Bindings& bindings) {
   const Window& window = conv.window;
   if (window.rank() < 1 || window.rank() > 3) return std::nullopt;
   Ints before = evaluate(window.pads, bindings);
@@ -54,51 +55,49 @@ std::optional<Problem> convolution_problem(const Conv& conv, bool is_transposed,
     if (std::min(before[axis], after[axis]) < 0 || std::max(before[axis], after[axis]) >= span) return std::nullopt;
   }
 
-  const Layout source = channels_last(x);
-  const Layout result = channels_last(y);
+  const Layout source = channels_last(x, types.source);
+  const Layout result = channels_last(y, types.result);
   const Ints steps = is_transposed ? conv.spacing : window.strides;
-  const auto describe = [=](const Layout& weights, const Layout& bias,
-                            const dnnl::primitive_attr& attributes) -> dnnl::primitive_desc {
+  const auto describe = [=](const Layout& weights, const dnnl::primitive_attr& attributes) -> dnnl::primitive_desc {
     const auto make = [&]<class Primitive>(dnnl::algorithm algorithm) {
-      return typename Primitive::primitive_desc(cpu_engine(), dnnl::prop_kind::forward_inference, algorithm, source,
-                                                weights, bias, result, steps, gaps, before, after, attributes, true);
+      return
+          typename Primitive::primitive_desc(cpu_engine(), dnnl::prop_kind::forward_inference, algorithm, source,
+                                             weights, Layout(), result, steps, gaps, before, after, attributes, true);
     };
     if (is_transposed) return make.operator()<dnnl::deconvolution_forward>(dnnl::algorithm::deconvolution_direct);
     return make.operator()<dnnl::convolution_forward>(dnnl::algorithm::convolution_direct);
   };
   return Problem{.name = is_transposed ? "deconvolution" : "convolution",
                  .source = source,
-                 .weights = filter_layout(filter, conv.groups),
-                 .bias = dense({y.back()}),
+                 .weights = filter_layout(filter, conv.groups, types.stored_weights),
+                 .weights_type = types.weights,
                  .result = result,
                  .needs_packed_weights = true,
                  .describe = describe};
 }
 
 std::optional<Problem> product_problem(const StoredOperand& left, const StoredOperand& right, Ints y,
-                                       const Bindings& bindings) {
+                                       const ProblemTypes& types, const Bindings& bindings) {
   if (y.size() > DNNL_MAX_NDIMS) return std::nullopt;
   const Ints a = evaluate(left.shape, bindings);
   const Ints b = evaluate(right.shape, bindings);
   const Ints a_strides = evaluate(left.strides, bindings);
   const Ints b_strides = evaluate(right.strides, bindings);
-  Layout source(a, f32, a_strides);
-  Layout weights(b, f32, b_strides);
+  Layout source(a, types.source, a_strides);
+  Layout weights(b, types.stored_weights, b_strides);
   // Batches that share their right operand are one taller product.
   const int64_t depth = a.back();
   if (element_count(b) == depth * b.back() && a_strides == strides_of(a)) {
     y = {element_count(y) / y.back(), y.back()};
-    source = dense({y.front(), depth});
-    weights = Layout({depth, y.back()}, f32, Ints(b_strides.end() - 2, b_strides.end()));
+    source = dense({y.front(), depth}, types.source);
+    weights = Layout({depth, y.back()}, types.stored_weights, Ints(b_strides.end() - 2, b_strides.end()));
   }
-  Ints bias(y.size(), 1);
-  bias.back() = y.back();
-  const Layout result = dense(y);
-  const auto describe = [=](const Layout& chosen_weights, const Layout& chosen_bias,
+  const Layout result = dense(y, types.result);
+  const auto describe = [=](const Layout& chosen_weights,
                             const dnnl::primitive_attr& attributes) -> dnnl::primitive_desc {
-    return dnnl::matmul::primitive_desc(cpu_engine(), source, chosen_weights, chosen_bias, result, attributes, true);
+    return dnnl::matmul::primitive_desc(cpu_engine(), source, chosen_weights, result, attributes, true);
   };
-  return Problem{"matmul", source, weights, dense(bias), result, false, describe};
+  return Problem{"matmul", source, weights, types.weights, result, types.weights != types.stored_weights, describe};
 }
 
 }  // namespace
@@ -108,26 +107,15 @@ const dnnl::engine& cpu_engine() {
   return engine;
 }
 
-std::optional<StoredOperand> stored_operand(const Graph& body, Value operand) {
-  const auto* transpose = operand.made_by<Transpose>();
-  Value stored = transpose ? operand.operand(0) : operand;
-  const Shape strides = strides_of(stored.shape());
-  while (stored.made_by<Reshape>()) stored = stored.operand(0);
-  const auto found = std::ranges::find(body.parameters(), stored);
-  if (found == body.parameters().end() || stored.dtype() != DType::f32) return std::nullopt;
-  return StoredOperand{static_cast<size_t>(found - body.parameters().begin()), operand.shape(),
-                       transpose ? permuted(strides, transpose->perm) : strides};
-}
-
 std::optional<Problem> problem_of(const Node& anchor, const StoredOperand& source, const StoredOperand& weights,
-                                  const Bindings& bindings) {
+                                  const ProblemTypes& types, const Bindings& bindings) {
   const Ints x = evaluate(source.shape, bindings);
   const Ints w = evaluate(weights.shape, bindings);
   const Ints y = evaluate(anchor.result().shape(), bindings);
   if (element_count(x) == 0 || element_count(w) == 0 || element_count(y) == 0) return std::nullopt;
   const auto* conv = anchor.op.as<Conv>();
-  if (!conv) return product_problem(source, weights, y, bindings);
-  return convolution_problem(*conv, is_transposed_convolution(anchor), x, w, y, bindings);
+  if (!conv) return product_problem(source, weights, y, types, bindings);
+  return convolution_problem(*conv, is_transposed_convolution(anchor), x, w, y, types, bindings);
 }
 
 bool is_transposed_convolution(const Node& anchor) {

@@ -3,7 +3,7 @@
 
 #include <dnnl.hpp>
 
-#include "ir/graph.hpp"
+#include "backend/cpu/stored_operand.hpp"
 
 namespace ingot::cpu {
 
@@ -11,31 +11,28 @@ using Layout = dnnl::memory::desc;
 
 const dnnl::engine& cpu_engine();
 
-/// A stored float32 tensor that an anchor reads.
-struct StoredOperand {
-  size_t input;  ///< Which of the step's inputs.
-  Shape shape;
-  Shape strides;
+struct ProblemTypes {
+  dnnl::memory::data_type source;
+  dnnl::memory::data_type stored_weights;
+  dnnl::memory::data_type weights;  ///< As multiplied.
+  dnnl::memory::data_type result;
 };
-
-/// The input that `operand`, a value of `body`, is a reshape and then a transpose of.
-std::optional<StoredOperand> stored_operand(const Graph& body, Value operand);
 
 /// An anchor at known sizes.
 struct Problem {
   std::string name;
   Layout source;
-  Layout weights;  ///< As stored.
-  Layout bias;
+  Layout weights;                        ///< As stored.
+  dnnl::memory::data_type weights_type;  ///< As multiplied.
   Layout result;
   bool needs_packed_weights = false;  ///< Whether oneDNN's fast code takes only a layout of its own choice.
-  /// The best implementation, or an empty one. `bias` may be empty.
-  std::function<dnnl::primitive_desc(const Layout& weights, const Layout& bias, const dnnl::primitive_attr&)> describe;
+  /// The best implementation, or an empty one.
+  std::function<dnnl::primitive_desc(const Layout& weights, const dnnl::primitive_attr&)> describe;
 };
 
 /// Nothing if oneDNN has no way to say it. A transposed convolution needs its filter from `reverse_taps`.
 std::optional<Problem> problem_of(const Node& anchor, const StoredOperand& source, const StoredOperand& weights,
-                                  const Bindings& bindings);
+                                  const ProblemTypes& types, const Bindings& bindings);
 
 bool is_transposed_convolution(const Node& anchor);
 

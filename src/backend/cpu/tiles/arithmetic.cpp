@@ -1,4 +1,5 @@
 // Elementwise functions and conversions over arrays.
+#include "backend/cpu/jit/conversion.hpp"
 #include "backend/cpu/tiles/functions.hpp"
 #include "backend/cpu/tiles/simd.hpp"
 #include "ir/scalar_arrays.hpp"
@@ -48,7 +49,29 @@ void convert(int64_t count, const void* const* operands, void* result) {
   }
 }
 
+/// GCC leaves conversions of the narrow floats scalar.
+template <DType from, DType to>
+ArrayFunction generated_conversion() {
+  static const Conversion conversion(from, to);
+  return [](int64_t count, const void* const* operands, void* result) {
+    conversion({operands[0], 0}, {result, 0}, 1, count);
+  };
+}
+
+void exceeds_half_range(int64_t count, const void* const* operands, void* result) {
+  const auto* values = static_cast<const float*>(operands[0]);
+  int found = 0;
+#pragma omp simd reduction(| : found)
+  for (int64_t i = 0; i < count; ++i) {
+    const float size = std::abs(values[i]);
+    found |= static_cast<int>(size >= Formula::first_beyond_half) & static_cast<int>(size < INFINITY);
+  }
+  *static_cast<bool*>(result) = found != 0;
+}
+
 }  // namespace
+
+ArrayFunction half_range_function() { return best_version<&exceeds_half_range>(); }
 
 ArrayFunction array_function(Fn fn, DType dtype) {
   if (dtype == DType::boolean && fn != Fn::logical_not) dtype = DType::u8;
@@ -63,6 +86,12 @@ ArrayFunction convert_function(DType from, DType to) {
   if (from == DType::boolean) from = DType::u8;
   return visit_dtype(from, [&]<class From>() {
     return visit_dtype(to, []<class To>() -> ArrayFunction {
+      constexpr bool is_narrow_float = std::is_same_v<ArithmeticType<From>, float> &&
+                                       std::is_same_v<ArithmeticType<To>, float> &&
+                                       is_half_type<From> != is_half_type<To>;
+      if constexpr (is_narrow_float) {
+        if (processor().runs_generated_code()) return generated_conversion<dtype_of<From>, dtype_of<To>>();
+      }
       return best_version<&convert<From, To>, std::is_same_v<From, float> || std::is_same_v<To, float>>();
     });
   });

@@ -178,6 +178,10 @@ void Emitter::fold(Fn fn, const Tensor& identity, Register value, Register total
   emit(std::move(op));
 }
 
+void Emitter::watch_half_range(Register value) {
+  emit({.kind = Kind::watch, .dtype = DType::boolean, .operands = {value}, .function = half_range_function()});
+}
+
 void Emitter::store(Register value, const Dim& position) {
   const auto [affine, rest] = split(position);
   require(!rest, "the position {} of a store is not affine", position);

@@ -27,6 +27,7 @@ class Emitter {
   /// `value` at every point of the current tile, computed anew for each tile.
   Register fresh_copy(Register value);
   void fold(Fn fn, const Tensor& identity, Register value, Register totals);
+  void watch_half_range(Register value);
   void store(Register value, const Dim& position);
 
  private:

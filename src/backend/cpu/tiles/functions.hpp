@@ -38,6 +38,8 @@ struct TileView {
 
 ArrayFunction array_function(Fn fn, DType dtype);
 ArrayFunction convert_function(DType from, DType to);
+/// Writes one bool: whether any float32 is finite but too large for float16.
+ArrayFunction half_range_function();
 
 /// Folds a tile with contiguous rows into totals, whose lane stride is 1 or 0. A stride of 0 gathers that whole axis.
 using FoldFunction = void (*)(TileShape shape, const void* tile, int64_t row_stride, void* totals, TileStrides strides);

@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-
+#include <atomic>
 #include <memory>
 
 #include "backend/cpu/threads.hpp"
@@ -56,7 +56,7 @@ class Interpreter {
     std::uninitialized_fill_n(latest_shapes_, program.phases.size(), TileShape{0, 0});
   }
 
-  /// Runs the tiles [first, end) in row-major order, and stops at a bad index.
+  /// Runs the tiles [first, end) in row-major order, and stops at a fault.
   bool run(int64_t first, int64_t end) {
     if (first == end) return true;
     const std::vector<TileAxis>& axes = program_->axes;
@@ -72,6 +72,8 @@ class Interpreter {
     }
     return true;
   }
+
+  Fault fault() const { return overflows_ ? Fault::overflow : Fault::bad_index; }
 
  private:
   void move_to(const TileAxis& axis, int64_t origin) {
@@ -235,6 +237,7 @@ class Interpreter {
         break;
       }
       case Kind::lookup: return look_up(op, shape.size(), reinterpret_cast<int64_t*>(to));
+      case Kind::watch: op.function(shape.size(), &values_[op.operands[0]], &overflows_); return !overflows_;
       case Kind::fold: fold(op, shape); break;
       case Kind::store:
         to = place_in_output(op);
@@ -251,18 +254,23 @@ class Interpreter {
   TileShape* latest_shapes_;
   std::array<int64_t, max_variables> origins_{};
   TileShape tile_;
+  bool overflows_ = false;
 };
 
 }  // namespace
 
 size_t scratch_bytes(const TileProgram& program) { return program.threads * bytes_per_thread(program); }
 
-bool run(const TileProgram& program, const Operands& operands) {
+Fault run(const TileProgram& program, const Operands& operands) {
   const int64_t tiles = tile_count(program.axes);
-  const auto meets_bad_index = [&](int thread, int team) {
-    return !Interpreter(program, operands, thread).run(tiles * thread / team, tiles * (thread + 1) / team);
-  };
-  return !(program.threads == 1 ? meets_bad_index(0, 1) : any_thread(meets_bad_index));
+  std::atomic<Fault> fault = Fault::none;
+  any_task(program.threads, program.threads, [&](int64_t share, int thread) {
+    Interpreter interpreter(program, operands, thread);
+    if (!interpreter.run(tiles * share / program.threads, tiles * (share + 1) / program.threads))
+      fault = interpreter.fault();
+    return false;
+  });
+  return fault;
 }
 
 }  // namespace ingot::cpu

@@ -59,6 +59,7 @@ struct TileOp {
     spread,   ///< operands[0], repeated along more tile axes.
     apply,    ///< `function` of `operands`, which have this op's span.
     lookup,   ///< operands[0] where it lies in [0, limit), else 0. It fails there if operands[1] is true.
+    watch,    ///< Fails where operands[0] is finite but too large for float16.
     fold,     ///< Folds into operands[0] either operands[1] or, where no guard is negative, input `buffer`.
     store,    ///< Writes operands[0] to the output at `position`.
   };
@@ -105,15 +106,16 @@ struct TileProgram {
   int threads = 1;
 };
 
-/// Translates a specialised loop with no `product` in it, for at most `threads` threads.
-TileProgram translate(const loop::Loop& loop, std::span<const DType> inputs, DType output, int threads);
+/// Translates a specialised loop with no `product` in it.
+TileProgram translate(const loop::Loop& loop, const StepFormat& format);
 
 /// Gives storage to each op whose value is needed, and disables the others.
 void assign_storage(TileProgram& program);
 
 size_t scratch_bytes(const TileProgram& program);
 
-/// Returns false if a lookup met an index out of range.
-bool run(const TileProgram& program, const Operands& operands);
+enum class Fault : std::uint8_t { none, bad_index, overflow };
+
+Fault run(const TileProgram& program, const Operands& operands);
 
 }  // namespace ingot::cpu

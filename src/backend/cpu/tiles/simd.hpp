@@ -1,14 +1,9 @@
 // Compiles one function for several instruction sets, and picks among them at run time.
 #pragma once
 
-#include <cstdint>
+#include "backend/cpu/processor.hpp"
 
 namespace ingot::cpu {
-
-enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
-
-/// The one that oneDNN uses, so its ONEDNN_MAX_CPU_ISA limits the whole backend.
-InstructionSet instruction_set();
 
 template <auto function, class Signature = decltype(function)>
 struct Versions;
@@ -26,8 +21,8 @@ struct Versions<function, void (*)(Args...)> {
 template <auto function, bool is_common = true>
 auto best_version() {
   if constexpr (is_common) {
-    if (instruction_set() == InstructionSet::avx512) return &Versions<function>::avx512;
-    if (instruction_set() == InstructionSet::avx2) return &Versions<function>::avx2;
+    if (processor().vectors == InstructionSet::avx512) return &Versions<function>::avx512;
+    if (processor().vectors == InstructionSet::avx2) return &Versions<function>::avx2;
   }
   return &Versions<function>::baseline;
 }

@@ -18,7 +18,8 @@ void disable_unused(std::vector<TileOp>& ops) {
   std::vector<bool> is_used(ops.size());
   for (Register current = ops.size(); current-- > 0;) {
     TileOp& op = ops[current];
-    const bool has_effect = op.kind == Kind::store || op.kind == Kind::fold || op.kind == Kind::lookup;
+    const bool has_effect =
+        op.kind == Kind::store || op.kind == Kind::fold || op.kind == Kind::lookup || op.kind == Kind::watch;
     if (!has_effect && !is_used[current]) op = {.kind = Kind::literal, .dtype = op.dtype, .depends_on = 0};
     for (const Register operand : op.operands) is_used[operand] = true;
   }

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/cpu/threads.hpp"
+
 namespace ingot::cpu {
 namespace {
 
@@ -18,7 +20,6 @@ constexpr double cycles_per_cache_line = 3;
 constexpr double cycles_per_shuffled_element = 0.4;
 constexpr double cycles_per_gathered_element = 6;
 constexpr double cycles_per_folded_row = 16;
-constexpr double cycles_worth_threads = 20'000;
 
 /// An access's stride along each variable, or nothing where it moves irregularly.
 using Strides = std::vector<std::optional<int64_t>>;
@@ -141,7 +142,7 @@ void share_out(std::vector<TileAxis>& axes, int threads) {
 
 }  // namespace
 
-Tiling choose_tiling(const loop::Loop& loop, int threads) {
+Tiling choose_tiling(const loop::Loop& loop) {
   std::vector<PhaseProfile> phases;
   Ints extents;
   for (const loop::Phase& phase : loop.phases) {
@@ -170,7 +171,7 @@ Tiling choose_tiling(const loop::Loop& loop, int threads) {
     }
   }
 
-  Tiling tiling{tile_axes(loop.axes, 0, best_row, best_lane), {}, least_cycles < cycles_worth_threads ? 1 : threads};
+  Tiling tiling{tile_axes(loop.axes, 0, best_row, best_lane), {}, threads_for(least_cycles)};
   for (const loop::Phase& phase : loop.phases) {
     tiling.phase_axes.push_back(tile_axes(phase.axes, loop.axes.size(), best_row, best_lane));
   }

@@ -12,7 +12,7 @@ struct Tiling {
 };
 
 /// The tiling of a specialised loop with the least estimated cost. Small loops get one thread.
-Tiling choose_tiling(const loop::Loop& loop, int threads);
+Tiling choose_tiling(const loop::Loop& loop);
 
 /// Splits each axis that a position divides by a factor of its extent, which makes that position affine.
 loop::Loop split_divided_axes(loop::Loop loop);

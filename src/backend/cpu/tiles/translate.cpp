@@ -44,8 +44,8 @@ Register translate_instruction(Emitter& emitter, const loop::Loop& loop, loop::I
 
 }  // namespace
 
-TileProgram translate(const loop::Loop& loop, std::span<const DType> inputs, DType output, int threads) {
-  const Tiling tiling = choose_tiling(loop, threads);
+TileProgram translate(const loop::Loop& loop, const StepFormat& format) {
+  const Tiling tiling = choose_tiling(loop);
   TileProgram program{.axes = tiling.axes, .ops = {}, .phases = {}, .threads = tiling.threads};
   Emitter emitter(program, loop.axes);
   std::vector<Register> registers(loop.code.size());
@@ -62,8 +62,10 @@ TileProgram translate(const loop::Loop& loop, std::span<const DType> inputs, DTy
       return emitter.fresh_copy(emitter.literal(reduce.literal.cast(total_dtype(reduce.fn, reduce.dtype))));
     });
     emitter.begin_phase(phase.axes, tiling.phase_axes[i]);
-    for (const loop::Id id : phase.code) registers[id] = translate_instruction(emitter, loop, id, inputs, registers);
-    if (phase.store) emitter.store(emitter.cast(registers[phase.store->value], output), phase.store->position);
+    for (const loop::Id id : phase.code)
+      registers[id] = translate_instruction(emitter, loop, id, format.inputs, registers);
+    if (phase.store && format.reports_overflow) emitter.watch_half_range(registers[phase.store->value]);
+    if (phase.store) emitter.store(emitter.cast(registers[phase.store->value], format.output), phase.store->position);
     for_each_reduction(
         [&](const loop::Instruction& reduce, Register totals) { return emitter.cast(totals, reduce.dtype); });
   }

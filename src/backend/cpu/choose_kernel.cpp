@@ -1,0 +1,66 @@
+#include "backend/cpu/choose_kernel.hpp"
+
+#include "backend/common/narrowing.hpp"
+#include "backend/cpu/attention/kernel.hpp"
+#include "backend/cpu/loop_kernel.hpp"
+#include "backend/cpu/onednn/kernel.hpp"
+#include "backend/cpu/ordering/kernel.hpp"
+#include "backend/cpu/processor.hpp"
+#include "backend/cpu/products/kernels.hpp"
+#include "ops/attention.hpp"
+#include "ops/matmul.hpp"
+#include "ops/movement.hpp"
+#include "passes/fuse.hpp"
+#include "passes/strided_view.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+/// The right operand of a product is packed anyway, as quickly from columns as from rows.
+bool reads_through(const Node& anchor, size_t index) {
+  const Value operand = anchor.inputs[index];
+  if (anchor.op.is<Attention>()) return stays_strided(operand);
+  const auto* transpose = operand.made_by<Transpose>();
+  if (!anchor.op.is<MatMul>() || index != 1 || !transpose) return false;
+  Ints swapped = first_integers(operand.rank());
+  std::swap(swapped[swapped.size() - 2], swapped.back());
+  const Op& maker = operand.operand(0).node->op;
+  return transpose->perm == swapped && (maker.is<Parameter>() || maker.is<MatMul>());
+}
+
+}  // namespace
+
+Schedule schedule_for_cpu(const Graph& graph) {
+  return make_schedule(fuse(expand_other_attention(graph), {reads_through}));
+}
+
+std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions& options) {
+  // What int8 leaves in floats is quickest here in float32.
+  const bool narrows = options.precision != Precision::fp32 && options.precision != Precision::int8;
+  const Narrowing narrowing = narrows ? narrow_buffers(schedule, options) : Narrowing();
+  std::vector<StepFormat> formats;
+  for (const Step& step : schedule.steps) {
+    StepFormat format{{}, schedule.buffers[step.output].dtype};
+    for (const BufferId input : step.inputs) format.inputs.push_back(schedule.buffers[input].dtype);
+    if (narrows) {
+      format.reports_overflow = narrowing.narrowed[step.output] && format.output == DType::f16;
+      format.math = narrowing.math[formats.size()];
+    }
+    formats.push_back(std::move(format));
+  }
+  return formats;
+}
+
+std::pair<Kernel, std::string> choose_kernel(const Step& step, const StepFormat& format,
+                                             std::span<const Buffer> buffers) {
+  if (Kernel kernel = ordering_kernel(step)) return {std::move(kernel), "ordering"};
+  if (Kernel kernel = attention_kernel(step, format)) return {std::move(kernel), "attention"};
+  if (Kernel kernel = window_kernel(step, format, buffers)) return {std::move(kernel), "window"};
+  if (!processor().has_amx || !suits_amx(step, format)) {
+    if (Kernel kernel = matrix_kernel(step, format, buffers)) return {std::move(kernel), "matrix"};
+  }
+  if (Kernel kernel = onednn_kernel(step, format, buffers)) return {std::move(kernel), "onednn"};
+  return {loop_kernel(step, format), "loop"};
+}
+
+}  // namespace ingot::cpu

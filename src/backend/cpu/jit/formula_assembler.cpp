@@ -1,0 +1,180 @@
+#include "backend/cpu/jit/formula_assembler.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace ingot::cpu {
+
+using Op = Formula::Op;
+using Test = Formula::Test;
+
+FormulaAssembler::FormulaAssembler(const Formula& formula)
+    : formula_(&formula), is_needed_(formula.lines.size()), slots_(formula.lines.size()) {
+  assign_slots();
+}
+
+void FormulaAssembler::assign_slots() {
+  const std::vector<Formula::Line>& lines = formula_->lines;
+  std::vector<Id> last_use(lines.size());
+  for (const Id kept : {formula_->result, formula_->alarm.value_or(formula_->result)}) {
+    is_needed_[kept] = true;
+    last_use[kept] = lines.size();
+  }
+  for (Id id = lines.size(); id-- > 0;) {
+    if (!is_needed_[id]) continue;
+    for (const Id operand : lines[id].operands) {
+      is_needed_[operand] = true;
+      last_use[operand] = std::max(last_use[operand], id);
+    }
+  }
+
+  const auto is_constant = [&](Id id) { return lines[id].op == Op::constant; };
+  std::vector<Id> taken_until;
+  for (Id id = 0; id < lines.size(); ++id) {
+    if (!is_needed_[id]) continue;
+    if (is_constant(id)) {
+      slots_[id] = static_cast<int>(constants_.size());
+      constants_.push_back(lines[id].number);
+      continue;
+    }
+    const auto constants = static_cast<int>(std::ranges::count_if(lines[id].operands, is_constant));
+    most_constants_in_a_line_ = std::max(most_constants_in_a_line_, constants);
+    // An operand's registers come first, since a multiply-add works in place.
+    auto slot = std::ranges::find(taken_until, id);
+    if (slot == taken_until.end()) slot = std::ranges::find_if(taken_until, [&](Id until) { return until < id; });
+    if (slot == taken_until.end()) slot = taken_until.insert(slot, 0);
+    *slot = last_use[id];
+    slots_[id] = static_cast<int>(slot - taken_until.begin());
+  }
+  slot_count_ = static_cast<int>(taken_until.size());
+}
+
+int FormulaAssembler::free_registers() const {
+  return (formula_->alarm ? alarms() : spare()).getIdx() - most_constants_in_a_line_;
+}
+
+int FormulaAssembler::most_vectors() const {
+  if (formula_->lines[formula_->result].op == Op::constant) return 0;
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(4, free_registers() / slot_count_))));
+}
+
+Xbyak::Reg64 FormulaAssembler::pointer(size_t stream) const {
+  return std::array{r8, r9, r10, rbx, rbp, r12, r13, r14, r15}.at(stream);
+}
+
+Assembler::Place FormulaAssembler::place_in(size_t stream, int index) const {
+  const auto bytes = static_cast<int>(size_of(formula_->streams[stream].dtype));
+  return pointer(stream) + column * bytes + index * lanes * bytes;
+}
+
+void FormulaAssembler::begin() {
+  for (size_t i = 0; i < stream_count(); ++i) preserve(pointer(i));
+  if (formula_->alarm) clear(alarms());
+}
+
+Code FormulaAssembler::end() {
+  xor_(eax, eax);
+  if (!formula_->alarm) return finish();
+  if (wide) {
+    vptestmd(k2, alarms(), alarms());
+    kortestw(k2, k2);
+  } else {
+    vptest(alarms(), alarms());
+  }
+  setnz(al);
+  return finish();
+}
+
+std::vector<Assembler::Vector> FormulaAssembler::operands_of(const Formula::Line& line, int count, int index) {
+  std::vector<Vector> registers;
+  int next_for_constant = free_registers();
+  for (const Id operand : line.operands) {
+    const bool is_constant = formula_->lines[operand].op == Op::constant;
+    registers.push_back(vector(is_constant ? next_for_constant++ : slots_[operand] * count + index));
+    if (is_constant && index == 0) vbroadcastss(registers.back(), ptr[rsi + 4 * slots_[operand]]);
+  }
+  return registers;
+}
+
+void FormulaAssembler::compute(int count, const Part* part) {
+  const auto value = [&](Id id, int index) { return vector(slots_[id] * count + index); };
+  for (Id id = 0; id < formula_->lines.size(); ++id) {
+    const Formula::Line& line = formula_->lines[id];
+    if (!is_needed_[id] || line.op == Op::constant) continue;
+    for (int i = 0; i < count; ++i) {
+      if (line.op != Op::load) {
+        instruction(line, value(id, i), operands_of(line, count, i));
+      } else if (const Stream& stream = formula_->streams[line.number]; stream.varies_along_row) {
+        load(value(id, i), place_in(line.number, i), stream.dtype, part);
+      } else {
+        load_repeated(value(id, i), pointer(line.number), stream.dtype);
+      }
+    }
+  }
+  for (int i = 0; i < count; ++i) {
+    if (formula_->alarm) note_alarm(value(*formula_->alarm, i), part);
+    store(place_in(stream_count() - 1, i), value(formula_->result, i), formula_->streams.back().dtype, spare(), part);
+  }
+}
+
+void FormulaAssembler::note_alarm(const Vector& value, const Part* part) {
+  if (part && wide) return vorps(alarms() | k1, alarms(), value);
+  if (part) vandps(value, value, part->mask);
+  vorps(alarms(), alarms(), value);
+}
+
+void FormulaAssembler::multiply_add(const Vector& to, const Vector& a, const Vector& b, const Vector& c) {
+  if (to == a) return vfmadd213ps(to, b, c);
+  if (to == b) return vfmadd213ps(to, a, c);
+  if (to != c) vmovaps(to, c);
+  vfmadd231ps(to, a, b);
+}
+
+void FormulaAssembler::choose(Test test, const Vector& to, const std::vector<Vector>& in) {
+  const auto compare = [&](const auto& passed) {
+    if (test == Test::int_equal) return vpcmpeqd(passed, in[0], in[1]);
+    if (test == Test::int_less) return vpcmpgtd(passed, in[1], in[0]);
+    vcmpps(passed, in[0], in[1], static_cast<std::uint8_t>(test));
+  };
+  wide ? compare(k2) : compare(spare());
+  wide ? vblendmps(to | k2, in[3], in[2]) : vblendvps(to, in[3], in[2], spare());
+}
+
+void FormulaAssembler::instruction(const Formula::Line& line, const Vector& to, const std::vector<Vector>& in) {
+  const Vector& a = in.front();
+  const Vector& b = in.back();
+  const auto number = static_cast<std::uint8_t>(line.number);
+  switch (line.op) {
+    case Op::add: return vaddps(to, a, b);
+    case Op::sub: return vsubps(to, a, b);
+    case Op::mul: return vmulps(to, a, b);
+    case Op::div: return vdivps(to, a, b);
+    case Op::sqrt: return vsqrtps(to, a);
+    case Op::multiply_add: return multiply_add(to, a, in[1], in[2]);
+    case Op::min: return vminps(to, a, b);
+    case Op::max: return vmaxps(to, a, b);
+    case Op::round: return wide ? vrndscaleps(to, a, number) : vroundps(to, a, number);
+    case Op::scale: return vscalefps(to, a, b);
+    case Op::through_half: vcvtps2ph(narrowed(to, 2), a, 0); return vcvtph2ps(to, narrowed(to, 2));
+    case Op::bf16_bits: vcvtneps2bf16(narrowed(to, 2), a); return vpmovzxwd(to, narrowed(to, 2));
+    case Op::to_float: return vcvtdq2ps(to, a);
+    case Op::to_nearest_int: return vcvtps2dq(to, a);
+    case Op::truncate: return vcvttps2dq(to, a);
+    case Op::int_add: return vpaddd(to, a, b);
+    case Op::int_sub: return vpsubd(to, a, b);
+    case Op::int_mul: return vpmulld(to, a, b);
+    case Op::int_min: return vpminsd(to, a, b);
+    case Op::int_max: return vpmaxsd(to, a, b);
+    case Op::bit_and: return vandps(to, a, b);
+    case Op::bit_or: return vorps(to, a, b);
+    case Op::bit_xor: return vxorps(to, a, b);
+    case Op::shift_left: return vpslld(to, a, number);
+    case Op::shift_right: return vpsrld(to, a, number);
+    case Op::shift_right_signed: return vpsrad(to, a, number);
+    case Op::choose: return choose(static_cast<Test>(number), to, in);
+    case Op::constant:
+    case Op::load: break;
+  }
+}
+
+}  // namespace ingot::cpu

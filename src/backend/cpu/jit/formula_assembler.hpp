@@ -1,0 +1,56 @@
+#pragma once
+
+#include "backend/cpu/jit/assembler.hpp"
+#include "backend/cpu/jit/formula.hpp"
+
+namespace ingot::cpu {
+
+/// Writes a formula's instructions for a few adjacent vectors at once, interleaved so that their latencies overlap.
+/// The function's second argument is the address of `constants()`.
+class FormulaAssembler : public Assembler {
+ public:
+  explicit FormulaAssembler(const Formula& formula);
+
+  /// How many vectors fit in the registers together: 4, 2, 1 or none.
+  int most_vectors() const;
+  const std::vector<std::uint32_t>& constants() const { return constants_; }
+
+ protected:
+  void begin();
+  /// Computes and stores `count` vectors, from element `column` after each stream's pointer.
+  void compute(int count, const Part* part = nullptr);
+  /// Returns from the function whether the alarm was raised.
+  Code end();
+
+  size_t stream_count() const { return formula_->streams.size(); }
+  Xbyak::Reg64 pointer(size_t stream) const;
+  Vector mask() const { return vector(processor().registers() - 1); }
+
+  const Xbyak::Reg64 column = rax;
+
+ private:
+  using Id = Formula::Id;
+
+  void assign_slots();
+  int free_registers() const;
+  Place place_in(size_t stream, int index) const;
+  /// The registers of a line's operands for vector `index`. The first vector loads the constants for all.
+  std::vector<Vector> operands_of(const Formula::Line& line, int count, int index);
+  void instruction(const Formula::Line& line, const Vector& to, const std::vector<Vector>& in);
+  void multiply_add(const Vector& to, const Vector& a, const Vector& b, const Vector& c);
+  void choose(Formula::Test test, const Vector& to, const std::vector<Vector>& in);
+  void note_alarm(const Vector& value, const Part* part);
+
+  Vector spare() const { return vector(processor().registers() - (wide ? 1 : 2)); }
+  Vector alarms() const { return vector(spare().getIdx() - 1); }
+
+  const Formula* formula_;
+  std::vector<bool> is_needed_;
+  /// For a constant, its place among `constants_`. For any other line, which group of registers holds it.
+  std::vector<int> slots_;
+  int slot_count_ = 0;
+  int most_constants_in_a_line_ = 0;
+  std::vector<std::uint32_t> constants_;
+};
+
+}  // namespace ingot::cpu

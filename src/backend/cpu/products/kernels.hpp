@@ -1,0 +1,14 @@
+// Convolutions, matrix products and pools on generated code, which serves every size and runs the epilogue too.
+#pragma once
+
+#include "backend/cpu/kernel.hpp"
+
+namespace ingot::cpu {
+
+/// For a depthwise convolution or a pool. Empty for any other step.
+Kernel window_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers);
+
+/// For a convolution or a matrix product. Empty for any other step, and for types that only loops compute in.
+Kernel matrix_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers);
+
+}  // namespace ingot::cpu

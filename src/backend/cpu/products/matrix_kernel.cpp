@@ -1,0 +1,155 @@
+#include "backend/cpu/memory.hpp"
+#include "backend/cpu/processor.hpp"
+#include "backend/cpu/products/kernels.hpp"
+#include "backend/cpu/products/product.hpp"
+#include "backend/cpu/stored_operand.hpp"
+#include "ops/matmul.hpp"
+#include "passes/fuse.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+/// How the operands of a step reach the multiplier.
+struct Arithmetic {
+  Multiplier multiplier;
+  Conversion left;
+  Conversion right;
+};
+
+std::optional<Arithmetic> choose_arithmetic(const Node& anchor, DType left, DType right, Precision math) {
+  const auto with = [&](Multiplier multiplier, DType left_factor, DType right_factor) {
+    return Arithmetic{multiplier, {left, left_factor, math}, {right, right_factor, math}};
+  };
+  if (anchor.result().dtype() == DType::i32 && size_of(left) == 1) {
+    math = Precision::fp32;
+    return processor().has_vnni ? with(Multiplier::u8_by_i8, DType::u8, DType::i8)
+                                : with(Multiplier::i16, DType::i16, DType::i16);
+  }
+  if (anchor.result().dtype() != DType::f32) return std::nullopt;
+  if (left == DType::f8e4m3) math = Precision::bf16;  // Which holds every float8 number.
+  return math == Precision::bf16 && processor().has_bf16 ? with(Multiplier::bf16, DType::bf16, DType::bf16)
+                                                         : with(Multiplier::f32, DType::f32, DType::f32);
+}
+
+std::string_view name_of(Multiplier multiplier) {
+  return std::array{"fp32", "bf16", "int8 vnni", "int8"}.at(static_cast<size_t>(multiplier));
+}
+
+Ints leading(const Ints& sizes) { return {sizes.begin(), sizes.end() - 2}; }
+
+class MatrixKernel {
+ public:
+  MatrixKernel(const Step& step, const StepFormat& format, StoredOperand left, StoredOperand right,
+               Arithmetic arithmetic, const Buffer& right_buffer)
+      : step_(step),
+        format_(format),
+        anchor_(anchor_of(*step.body)),
+        left_(std::move(left)),
+        right_(std::move(right)),
+        arithmetic_(std::move(arithmetic)),
+        epilogue_(step, format) {
+    if (right_buffer.kind != Buffer::Kind::constant || !is_static(right_.shape)) return;
+    const Panels panels = right_panels({});
+    packed_ = allocate(panels.bytes());
+    if (panels.pack(right_buffer.constant.data(), packed_.get())) throw half_overflow(step.source);
+  }
+
+  Launch plan(const Bindings& bindings) const {
+    if (element_count(evaluate(left_.shape, bindings)) == 0 || element_count(evaluate(right_.shape, bindings)) == 0 ||
+        element_count(evaluate(anchor_->result().shape(), bindings)) == 0) {
+      return plan_interpreted(step_, format_, bindings);
+    }
+    return epilogue_.plan(bindings, [&](const Finisher& finisher) { return launch(product(bindings, finisher)); });
+  }
+
+ private:
+  Panels right_panels(const Bindings& bindings) const {
+    const Ints shape = evaluate(right_.shape, bindings);
+    const Ints strides = evaluate(right_.strides, bindings);
+    RightOperand operand;
+    if (const auto* conv = anchor_->op.as<Conv>()) {
+      operand = {{}, element_count(conv->window.kernel), shape.back(), shape[0] / conv->groups, true, strides[0]};
+      for (int64_t group = 0; group < conv->groups; ++group) {
+        operand.starts.push_back(group * operand.columns * strides[0]);
+      }
+    } else {
+      const size_t depth = shape.size() - 2;
+      const bool is_transposed = right_.strides.back() != 1;
+      operand = {{}, 1, shape[depth], shape.back(), is_transposed, is_transposed ? strides.back() : strides[depth]};
+      for_each_index(leading(shape),
+                     [&](const Ints& at) { operand.starts.push_back(offset_of(at, leading(strides))); });
+    }
+    return {std::move(operand), arithmetic_.right, arithmetic_.left.adds_128()};
+  }
+
+  Product product(const Bindings& bindings, const Finisher& finisher) const {
+    Panels right = right_panels(bindings);
+    std::vector<BatchItem> batch;
+    Geometry geometry;
+    if (const auto* conv = anchor_->op.as<Conv>()) {
+      geometry = Geometry::of(conv->window, left_.shape, conv->groups, bindings);
+    } else {
+      const Ints shape = evaluate(left_.shape, bindings);
+      // Batches that share their right operand are one taller product.
+      const int64_t rows = right.matrices() == 1 ? element_count(shape) / shape.back() : shape[shape.size() - 2];
+      geometry = {1, {{rows, rows}}, 1, shape.back()};
+      if (right.matrices() > 1) batch = batch_items(shape, bindings);
+    }
+    if (batch.empty()) batch = {{0, 0}};
+    return {
+        {std::move(geometry), arithmetic_.left}, std::move(right), std::move(batch), arithmetic_.multiplier, finisher};
+  }
+
+  std::vector<BatchItem> batch_items(const Ints& left_shape, const Bindings& bindings) const {
+    const Ints left_strides = leading(broadcast_strides(left_shape));
+    const Ints right_strides = broadcast_strides(leading(evaluate(right_.shape, bindings)));
+    const auto element_bytes = static_cast<int64_t>(size_of(arithmetic_.left.from()));
+    std::vector<BatchItem> batch;
+    for_each_index(leading(evaluate(anchor_->result().shape(), bindings)), [&](const Ints& at) {
+      batch.push_back({offset_of(at, left_strides) * element_bytes, offset_of(at, right_strides)});
+    });
+    return batch;
+  }
+
+  Launch launch(Product product) const {
+    const size_t own_bytes = product.scratch_bytes();
+    const size_t all_bytes = own_bytes + (packed_ ? 0 : product.right().bytes());
+    return {format("{} {}", anchor_->op.is<Conv>() ? "convolution" : "product", name_of(arithmetic_.multiplier)),
+            all_bytes, [this, own_bytes, product = std::move(product)](const Operands& operands) {
+              std::byte* right = packed_ ? packed_.get() : operands.scratch + own_bytes;
+              if ((!packed_ && product.right().pack(operands.inputs[right_.input], right)) ||
+                  product.run(operands, operands.inputs[left_.input], right)) {
+                throw half_overflow(step_.source);
+              }
+            }};
+  }
+
+  Step step_;
+  StepFormat format_;
+  const Node* anchor_;
+  StoredOperand left_;
+  StoredOperand right_;
+  Arithmetic arithmetic_;
+  Epilogue epilogue_;
+  Memory packed_;  ///< The right operand, if it is constant.
+};
+
+}  // namespace
+
+Kernel matrix_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers) {
+  const Node* anchor = anchor_of(*step.body);
+  if (!anchor || !processor().runs_generated_code()) return {};
+  const auto* conv = anchor->op.as<Conv>();
+  if (conv ? element_count(conv->spacing) > 1 : !anchor->op.is<MatMul>()) return {};
+  const std::optional<StoredOperand> left = stored_operand(*step.body, anchor->inputs[0]);
+  const std::optional<StoredOperand> right = stored_operand(*step.body, anchor->inputs[1]);
+  if (!left || !right) return {};
+  std::optional<Arithmetic> arithmetic =
+      choose_arithmetic(*anchor, format.inputs[left->input], format.inputs[right->input], format.math);
+  if (!arithmetic) return {};
+  const auto kernel = std::make_shared<const MatrixKernel>(step, format, *left, *right, std::move(*arithmetic),
+                                                           buffers[step.inputs[right->input]]);
+  return [kernel](const Bindings& bindings) { return kernel->plan(bindings); };
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "backend/cpu/products/epilogue.hpp"
+#include "backend/cpu/products/panels.hpp"
+#include "backend/cpu/products/patches.hpp"
+
+namespace ingot::cpu {
+
+/// One of the products of a batch. Its groups use consecutive matrices of the right operand.
+struct BatchItem {
+  int64_t left_offset;  ///< In bytes.
+  int64_t first_matrix;
+};
+
+/// A convolution or a batch of matrix products at known sizes, shared out among threads and cut to fit their caches.
+class Product {
+ public:
+  Product(Patches left, Panels right, std::vector<BatchItem> batch, Multiplier multiplier, Finisher finisher);
+
+  const Panels& right() const { return right_; }
+  size_t scratch_bytes() const { return threads_ * bytes_per_thread_; }
+
+  /// Returns whether a value overflowed float16.
+  bool run(const Operands& operands, const void* left, const std::byte* packed_right) const;
+
+ private:
+  /// A part of the depth, whose rows of a panel stay in cache while all tiles of a block use them.
+  struct Slab {
+    Ints segment_offsets;
+    int64_t words;
+  };
+
+  /// A thread's memory, and the rows that it has in hand.
+  struct Block {
+    const Operands* operands;
+    const std::byte* left;
+    int64_t* row_offsets;
+    std::byte* sums;
+    int64_t first_output_row;
+    int64_t rows;
+    bool prefetches;
+  };
+
+  void cut_depth();
+  void share_out();
+  void size_blocks();
+  int64_t all_panels() const { return left_.groups() * right_.count(); }
+  bool run_task(int64_t task, const Operands& operands, const std::byte* left, const std::byte* right,
+                std::byte* scratch) const;
+  bool run_panel(const Block& block, int64_t group, int64_t panel, const std::byte* right) const;
+
+  Patches left_;
+  Panels right_;
+  std::vector<BatchItem> batch_;
+  Finisher finisher_;
+  const Microkernels* kernels_;
+  const Microkernels* last_panels_kernels_;
+  std::vector<Slab> slabs_;
+
+  int threads_ = 1;
+  int64_t task_rows_ = 0;
+  int64_t task_panels_ = 0;
+  int64_t band_rows_ = 0;
+  int64_t block_rows_ = 0;
+  bool right_stays_in_cache_ = false;
+  size_t offsets_bytes_ = 0;
+  size_t sums_bytes_ = 0;
+  size_t bytes_per_thread_ = 0;
+};
+
+}  // namespace ingot::cpu
