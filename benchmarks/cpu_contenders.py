@@ -1,0 +1,123 @@
+"""Loads one model into Ingot and into each peer that reads its format, with the same threads and precision."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ingot
+
+Arrays = Mapping[str, NDArray[Any]]
+# Takes the inputs, prepares whatever the library's users would prepare once, and returns the call to time.
+Contender = Callable[[Arrays], Callable[[], Mapping[str, Any]]]
+
+
+@dataclass
+class Model:
+    """A model file, and for a TensorFlow one the signature or nodes to use."""
+
+    path: Path
+    signature: str | None = None
+    inputs: list[str] | None = None
+    outputs: list[str] | None = None
+
+    @staticmethod
+    def at(path: Path) -> "Model":
+        """A file, a SavedModel, or a folder whose case.json gives `model` and the fields above."""
+        if not (path / "case.json").exists():
+            return Model(path)
+        case = json.loads((path / "case.json").read_text())
+        return Model(path / case["model"], case.get("signature"), case.get("inputs"), case.get("outputs"))
+
+    @property
+    def is_onnx(self) -> bool:
+        return self.path.suffix == ".onnx"
+
+    def build(self, precision: str, threads: int) -> ingot.Engine:
+        names: dict[str, Any] = {"signature": self.signature, "inputs": self.inputs, "outputs": self.outputs}
+        return ingot.build(self.path, device="cpu", precision=precision, threads=threads, **names)
+
+
+def in_ingot(engine: ingot.Engine) -> Contender:
+    return lambda inputs: lambda: engine.run(inputs)
+
+
+def in_onnx_runtime(model: Model, precision: str, threads: int) -> Contender | None:
+    if not model.is_onnx or precision == "bf16":
+        return None
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(model.path, options, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+
+    def prepare(inputs: Arrays) -> Callable[[], Arrays]:
+        feed = {name: np.char.decode(x.astype("S")) if x.dtype == object else x for name, x in inputs.items()}
+        return lambda: dict(zip(names, session.run(names, feed), strict=True))
+
+    return prepare
+
+
+def in_openvino(model: Model, precision: str, threads: int) -> Contender | None:
+    import openvino
+
+    core = openvino.Core()
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32"}
+
+    def prepare(inputs: Arrays) -> Callable[[], Arrays]:
+        network = core.read_model(model.path)
+        names = [next(name for name in inputs if {name, f"{name}:0"} & port.names) for port in network.inputs]
+        # Fixed shapes are its best case.
+        network.reshape({i: openvino.PartialShape(inputs[name].shape) for i, name in enumerate(names)})
+        compiled = core.compile_model(network, "CPU", {**settings, "ENABLE_CPU_PINNING": False})
+        request = compiled.create_infer_request()
+        feed = [x.astype("S") if x.dtype == object else x for x in (inputs[name] for name in names)]
+        places = {name.removesuffix(":0"): i for i, port in enumerate(compiled.outputs) for name in port.names}
+
+        def call() -> Arrays:
+            results = request.infer(feed, share_inputs=True, share_outputs=True).to_tuple()
+            return {name: results[i] for name, i in places.items()}
+
+        return call
+
+    return prepare
+
+
+def in_tensorflow(model: Model, precision: str, threads: int) -> Contender | None:
+    if model.is_onnx or precision != "fp32":
+        return None
+    import tensorflow as tf
+
+    tf.config.set_visible_devices([], "GPU")
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    tf.config.threading.set_inter_op_parallelism_threads(threads)
+    if model.path.is_dir():
+        loaded = tf.saved_model.load(str(model.path))
+        function = loaded.signatures[model.signature or "serving_default"]
+    else:
+        definition = tf.compat.v1.GraphDef.FromString(model.path.read_bytes())
+        loaded = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(definition, name=""), [])
+        feeds, fetches = (
+            {name: loaded.graph.get_tensor_by_name(name if ":" in name else f"{name}:0") for name in names or []}
+            for names in (model.inputs, model.outputs)
+        )
+        pruned = loaded.prune(list(feeds.values()), fetches)
+
+        def function(**tensors: Any) -> Any:
+            return pruned(*(tensors[name] for name in feeds))
+
+    def prepare(inputs: Arrays, _variables: object = loaded) -> Callable[[], Mapping[str, Any]]:
+        # Its best case: tensors made beforehand, and no conversion of the results.
+        tensors = {name: tf.constant(x) for name, x in inputs.items()}
+        return lambda: function(**tensors)
+
+    return prepare
+
+
+PEERS = {"onnxruntime": in_onnx_runtime, "openvino": in_openvino, "tensorflow": in_tensorflow}
