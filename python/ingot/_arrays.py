@@ -15,10 +15,10 @@ _DEFAULT_STREAM = 1
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    if name == "bfloat16":
+    if name.startswith(("bfloat", "float8", "float4")) or name in ("int4", "uint4", "int2", "uint2"):
         import ml_dtypes  # noqa: PLC0415 - few models need it
 
-        return np.dtype(ml_dtypes.bfloat16)
+        return np.dtype(getattr(ml_dtypes, name))
     return np.dtype(object if name == "string" else name)
 
 
@@ -87,6 +87,8 @@ def _view_dlpack(where: str, tensor: Any, stream: int | None) -> _native.Array:
 
 
 def _view_numpy(where: str, array: NDArray[Any]) -> _native.Array:
+    if array.dtype.type.__module__ == "ml_dtypes":
+        return _native.view_bits(where, array.view(f"u{array.itemsize}"), array.dtype.name)
     if array.dtype.kind not in "biuf":
         cause = f"it is not an array of numbers: NumPy reads it as {array.dtype.name}"
         raise error(where, cause, "pass booleans, integers or floats; run() also takes strings")
@@ -104,8 +106,6 @@ def view_input(where: str, value: object) -> _native.Array:
             array = np.asarray(value, object)
     except (ValueError, TypeError, RuntimeError) as refusal:
         raise error(where, f"NumPy cannot make an array of it: {refusal}", "pass a NumPy array") from None
-    if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
-        array = array.astype(np.float32)
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
     return _native.copy_strings(where, array) if array.dtype.kind in "OSU" else _view_numpy(where, array)

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "base/dtype.hpp"
+#include "base/coded.hpp"
 #include "base/padded_strings.hpp"
 
 namespace ingot {
@@ -181,7 +181,10 @@ Array NpyRows::next() { return decode_npy(row_preamble_ + read_(row_bytes_)); }
 
 std::string encode_npy(const Array& array) {
   if (array.dtype() == DType::string) return encode_strings(array);
-  const Array stored = array.dtype() == DType::bf16 ? array.as(DType::f32) : array;
+  // NumPy's files have none of the types of ml_dtypes.
+  const DType dtype = array.dtype();
+  const bool is_widened = dtype == DType::bf16 || dtype == DType::f8e4m3 || is_coded(dtype);
+  const Array stored = is_widened ? array.as(is_coded_integer(dtype) ? DType::i8 : DType::f32) : array;
   return preamble("<" + type_code(stored.dtype()), stored.shape()).append(stored.data<char>(), stored.bytes());
 }
 

@@ -122,6 +122,12 @@ Lu lu(const Expr& x) {
   return {result[0], result[1], result[2]};
 }
 
+Expr determinant(const Expr& x) {
+  const Lu a = lu(x);
+  const Expr product = diagonal_of(a.factors).to(DType::f64).reduced(Fn::mul, {-1});
+  return {x.builder(), x.builder().squeeze(product.to(a.parity.dtype()) * a.parity, {-2, -1})};
+}
+
 Expr solve(const Lu& a, const Expr& right) {
   const Expr column = column_numbers(a.factors);
   const Expr reordered = matmul((a.order == column).to(right.dtype()), right);

@@ -31,6 +31,8 @@ struct Lu {
 /// With partial pivoting. A singular matrix leaves a 0 on the diagonal.
 Lu lu(const Expr& x);
 Expr solve(const Lu& a, const Expr& right);
+/// One number for each matrix.
+Expr determinant(const Expr& x);
 
 struct Qr {
   Expr q;

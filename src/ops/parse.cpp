@@ -122,6 +122,12 @@ class Parser {
     model.input_names = in_.list([this] { return in_.quoted(); });
     in_.expect("outputs");
     model.output_names = in_.list([this] { return in_.quoted(); });
+    while (in_.accept("coded")) {
+      const std::string name = in_.quoted();
+      const std::optional<DType> dtype = dtype_named(in_.word());
+      require(dtype && is_coded(*dtype), "'{}' is given a type that is not coded", name);
+      model.coded_types[name] = *dtype;
+    }
     while (in_.accept("check")) {
       const Shape margin = shape();
       require(margin.size() == 1, "a check has one margin");

@@ -133,6 +133,15 @@ Expr random_truncated_normal(const Philox& source, DType dtype, const Shape& sha
   return first_samples(taken.reduced(Fn::add, {-1}), dtype, shape);
 }
 
+Expr random_classes(const Philox& source, const Expr& logits, const Dim& count) {
+  Builder& b = logits.builder();
+  const Expr wide = logits.to(DType::f64);
+  const Expr finite = where(abs(wide) < INFINITY, wide, -INFINITY);
+  const Expr totals(b, cumulative(b, Combine::add, exp(finite - finite.reduced(Fn::max, {1})), 1));
+  const Expr targets = random_uniform(source, DType::f64, {logits.shape()[0], count});
+  return {b, searchsorted(b, totals, targets * totals.part(1, logits.shape()[1] - 1), /*after_equal=*/true)};
+}
+
 Expr uniform_pairs_at(const Philox& source, const Expr& offsets) {
   return samples_at(source, offsets, uniforms, DType::f64);
 }

@@ -23,6 +23,9 @@ Expr random_normal(const Philox& source, DType dtype, const Shape& shape);
 /// Within two standard deviations.
 Expr random_truncated_normal(const Philox& source, DType dtype, const Shape& shape);
 
+/// int32 [rows, count]: classes drawn for each row of `logits`.
+Expr random_classes(const Philox& source, const Expr& logits, const Dim& count);
+
 /// The two float64 samples of each block that lies `offsets` past the counter, along a new last axis.
 Expr uniform_pairs_at(const Philox& source, const Expr& offsets);
 Expr normal_pairs_at(const Philox& source, const Expr& offsets);

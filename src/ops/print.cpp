@@ -127,6 +127,7 @@ std::string print_model(const Model& model, Tensors& weights) {
   };
   Printer printer(name_large, true);
   std::string body = format("inputs {}\noutputs {}\n", quoted_list(model.input_names), quoted_list(model.output_names));
+  for (const auto& [name, dtype] : model.coded_types) body += format("coded {} {}\n", quoted(name), dtype);
   for (const Check& check : model.checks) {
     const Shape margin = {check.margin};
     body += format("check {} {} {}{}\n", printer.field(&margin), quoted(check.cause), printer.field(&check.values),

@@ -118,6 +118,21 @@ Value dequantize(Builder& b, Value codes, const Quantization& by) {
   return b.cast(b.mul(centred, b.cast(by.scale, wide)), by.scale.dtype());
 }
 
+Value dequantize_along(Builder& b, Value codes, const Quantization& by, int64_t axis, int64_t block) {
+  const Shape& shape = codes.shape();
+  if (block <= 0 || by.scale.rank() != shape.size() || shape[normalized_axis(axis, shape.size())] % block != 0) {
+    return dequantize(b, codes,
+                      {spread(b, by.scale, shape, axis, block), spread(b, by.zero_point, shape, axis, block)});
+  }
+  axis = normalized_axis(axis, shape.size());
+  Shape blocked = shape;
+  blocked[axis] = shape[axis] / block;
+  b.checks.equal(by.scale.shape()[axis], blocked[axis], "there are {} scales along an axis of {} blocks");
+  blocked.insert(blocked.begin() + axis + 1, block);
+  const auto per_block = [&](Value x) { return x && x.rank() == shape.size() ? b.unsqueeze(x, {axis + 1}) : x; };
+  return b.reshape(dequantize(b, b.reshape(codes, blocked), {per_block(by.scale), per_block(by.zero_point)}), shape);
+}
+
 Quantization covering_quantization(Builder& b, Value x) {
   const Ints axes = first_integers(x.rank());
   const Value low = b.min(b.reduce(Fn::min, x, axes, false), 0);

@@ -28,6 +28,9 @@ Value quantize_scaled(Builder& b, Value x, Value zero_point, DType to, std::opti
 /// (cast(codes) - zero_point) * scale, in the type of the scale.
 Value dequantize(Builder& b, Value codes, const Quantization& by);
 
+/// The same with parameters that `spread` would take. Constant blocks fold to a constant.
+Value dequantize_along(Builder& b, Value codes, const Quantization& by, int64_t axis, int64_t block = 0);
+
 /// The uint8 quantization that just covers 0 and every element of `x`. Both parts are scalars.
 Quantization covering_quantization(Builder& b, Value x);
 

@@ -19,16 +19,16 @@ Value as_weights(Builder& b, Value weights, Value x, int64_t axis) {
   return along_axis(b, b.cast(weights, x.dtype()), axis, x.rank());
 }
 
+}  // namespace
+
 Value keys_weight(Builder& b, Value distance, bool is_near, double a) {
   const auto horner = [&](std::initializer_list<double> coefficients) {
-    Value sum = b.scalar(0, DType::f32);
+    Value sum = b.scalar(0, distance.dtype());
     for (const double coefficient : coefficients) sum = b.add(b.mul(sum, distance), coefficient);
     return sum;
   };
   return is_near ? horner({a + 2, -a - 3, 0, 1}) : horner({a, -5 * a, 8 * a, -4 * a});
 }
-
-}  // namespace
 
 Value sample_nearest(Builder& b, Value x, int64_t axis, Value places, Rounding rounding) {
   if (rounding == Rounding::half_down) places = b.sub(places, 0.5);

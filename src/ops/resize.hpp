@@ -12,6 +12,9 @@ struct Cubic {
   bool exclude_outside = false;  ///< Give taps outside the input no weight, instead of repeating its edge.
 };
 
+/// The cubic kernel's weight for a tap at `distance`. The two near taps lie within 1, and the other two within 2.
+Value keys_weight(Builder& b, Value distance, bool is_near, double a);
+
 // Each samples `x` along one axis at `places`: a float32 vector with one input coordinate for each output element.
 // The formats differ only in how they compute those, and ties depend on their exact float arithmetic.
 

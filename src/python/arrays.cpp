@@ -12,7 +12,7 @@ nb::dlpack::dtype dlpack_type(DType dtype) {
     if (dtype == DType::bf16) return Code::Bfloat;
     if (dtype == DType::f8e4m3) return Code::Float8_E4M3FN;
     if (is_float(dtype)) return Code::Float;
-    return name_of(dtype).starts_with('u') ? Code::UInt : Code::Int;
+    return is_coded(dtype) || name_of(dtype).starts_with('u') ? Code::UInt : Code::Int;
   }();
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
@@ -57,6 +57,16 @@ Array import_array(const nb::ndarray<nb::ro>& source) {
   }
   return {dtype_of(source), Sizes(source.shape_ptr(), source.shape_ptr() + source.ndim()), source.data(),
           device_of(source), std::make_shared<const nb::ndarray<nb::ro>>(source)};
+}
+
+Array renamed_array(const Array& bits, std::string_view type_name) {
+  for (int i = 0; i <= static_cast<int>(DType::u2); ++i) {
+    const auto dtype = static_cast<DType>(i);
+    if (name_of(dtype) != type_name || size_of(dtype) != size_of(bits.dtype())) continue;
+    return {dtype, bits.shape(), bits.data(), bits.device(), std::make_shared<const Array>(bits)};
+  }
+  throw Error({.cause = "no model takes elements of " + std::string(type_name),
+               .fix = "convert it to the type that the model takes"});
 }
 
 nb::ndarray<nb::array_api> export_array(const Array& array) {

@@ -13,6 +13,9 @@ namespace nb = nanobind;
 /// A view that keeps `source` alive. Throws if its type, device or strides are of no use to an engine.
 Array import_array(const nb::ndarray<nb::ro>& source);
 
+/// `bits` as the type with this name and the same width, which DLPack cannot express.
+Array renamed_array(const Array& bits, std::string_view type_name);
+
 /// An object with `__dlpack__` that keeps `array` alive.
 nb::ndarray<nb::array_api> export_array(const Array& array);
 

@@ -86,6 +86,9 @@ void bind_array(nb::module_& module) {
   module.def("view", [](const std::string& where, const nb::ndarray<nb::ro>& source) {
     return located(where, [&] { return import_array(source); });
   });
+  module.def("view_bits", [](const std::string& where, const nb::ndarray<nb::ro>& source, const std::string& type) {
+    return located(where, [&] { return renamed_array(import_array(source), type); });
+  });
   module.def("copy_strings", [](const std::string& where, nb::handle source) {
     return located(where, [&] { return import_strings(source); });
   });

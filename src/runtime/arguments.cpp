@@ -1,6 +1,6 @@
 #include "runtime/arguments.hpp"
 
-#include "base/dtype.hpp"
+#include "base/coded.hpp"
 
 namespace ingot {
 namespace {
@@ -67,7 +67,7 @@ void require_buffer(std::string_view role, const TensorInfo& tensor, const Array
                  .cause = std::move(cause),
                  .fix = format("{}, or use run(), which converts and copies", fix)});
   };
-  if (array.dtype() != tensor.dtype) {
+  if (array.dtype() != tensor.dtype && array.dtype() != storage_of(tensor.dtype)) {
     refuse(format("it is {} but must be {}", array.dtype(), tensor.dtype), "pass a buffer of that type");
   }
   if (array.device() != device) {

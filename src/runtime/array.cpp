@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backend/cuda/device.hpp"
+#include "base/coded.hpp"
 #include "ir/tensor.hpp"
 #include "runtime/target.hpp"
 
@@ -31,6 +32,35 @@ bool survived(const Tensor& before, const Tensor& after) {
   });
 }
 
+Tensor decoded(const Tensor& codes) {
+  const std::span values = coded_values(codes.dtype());
+  Tensor numbers(DType::f32, codes.shape());
+  std::ranges::transform(codes.bytes(), numbers.data<float>(),
+                         [&](std::uint8_t code) { return values[code % values.size()]; });
+  return is_coded_integer(codes.dtype()) ? numbers.cast(DType::i8) : numbers;
+}
+
+/// Nothing, if a number has no code of its own. How to round is for the model to say.
+std::optional<Tensor> encoded_exactly(const Tensor& numbers, DType dtype) {
+  std::map<double, std::uint8_t> code_of;
+  std::optional<std::uint8_t> nan;
+  const std::span values = coded_values(dtype);
+  for (size_t code = 0; code < values.size(); ++code) {
+    if (std::isnan(values[code])) {
+      nan = code;
+    } else {
+      code_of.emplace(values[code], code);
+    }
+  }
+  Tensor codes(dtype, numbers.shape());
+  auto* next = codes.data<std::uint8_t>();
+  for (const double number : numbers.to_vector<double>()) {
+    if (std::isnan(number) ? !nan : !code_of.contains(number)) return std::nullopt;
+    *next++ = std::isnan(number) ? *nan : code_of.at(number);
+  }
+  return codes;
+}
+
 Array holding(Tensor tensor) {
   const auto owner = std::make_shared<const Tensor>(std::move(tensor));
   return {owner->dtype(), owner->shape(), owner->data(), Device::cpu(), owner};
@@ -48,7 +78,7 @@ Array::Array(DType dtype, Sizes shape, const void* data, Device device, std::sha
       data_(std::const_pointer_cast<void>(std::move(owner)), const_cast<void*>(data)) {
   require(data != nullptr || size_ == 0, "an array of shape {} has a null address", shape_);
   require(device.kind != Device::Kind::automatic, "an array is on the CPU or on a GPU, not on the device 'auto'");
-  require(is_numeric(dtype) || !device.is_gpu(), "an array of strings must be in host memory");
+  require(is_numeric(storage_of(dtype)) || !device.is_gpu(), "an array of strings must be in host memory");
 }
 
 Array Array::of_strings(Sizes shape, std::vector<std::string> strings) {
@@ -89,18 +119,19 @@ Array Array::as(DType dtype) const {
   if (dtype == DType::string) {
     throw Error({.cause = format("it is {} but must be strings", dtype_), .fix = "pass bytes or text"});
   }
-  if (!is_integer(dtype_) && !(is_float(dtype_) && is_float(dtype))) {
+  if (!is_integer(dtype_) && !is_coded(dtype_) && !(is_float(dtype_) && (is_float(dtype) || is_coded(dtype)))) {
     throw Error({.cause = format("it is {} but must be {}", dtype_, dtype),
                  .fix = format("convert it to {}, if that keeps its meaning", dtype)});
   }
   const Array host = to(Device::cpu());
   const Tensor original(dtype_, shape_, {host.data<char>(), bytes()}, host.data_);
-  Tensor converted = original.cast(dtype);
-  if (!survived(original, converted)) {
+  if (is_coded(dtype_)) return holding(decoded(original)).as(dtype);
+  std::optional<Tensor> converted = is_coded(dtype) ? encoded_exactly(original, dtype) : original.cast(dtype);
+  if (!converted || (!is_coded(dtype) && !survived(original, *converted))) {
     throw Error({.cause = format("it is {} but must be {}, and some of its values do not fit that type", dtype_, dtype),
                  .fix = format("bring the values into the range of {}, or convert them yourself", dtype)});
   }
-  return holding(std::move(converted));
+  return holding(std::move(*converted));
 }
 
 }  // namespace ingot

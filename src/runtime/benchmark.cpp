@@ -26,6 +26,7 @@ Array sample_array(DType dtype, const Sizes& shape, std::mt19937& random) {
     std::fill_n(array.data<std::string_view>(), array.size(), "1");
     return array;
   }
+  if (is_coded(dtype)) return sample_array(DType::i32, shape, random).as(dtype);
   std::uniform_real_distribution<float> fraction(0.05F, 1.0F);
   visit_dtype(dtype, [&]<class T>() {
     std::generate_n(array.data<T>(), array.size(), [&] {
@@ -62,7 +63,7 @@ size_t calls_per_round(const std::function<double(size_t)>& time_calls) {
 
 Arrays placed(Arrays arrays, Device device) {
   for (auto& [name, array] : arrays) {
-    if (is_numeric(array.dtype())) array = array.to(device);
+    if (array.dtype() != DType::string) array = array.to(device);
   }
   return arrays;
 }

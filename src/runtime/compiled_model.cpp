@@ -31,6 +31,13 @@ std::optional<Diagnosis> obstacle_to_buffers(const Model& model) {
   return std::nullopt;
 }
 
+void show_coded_types(const Model& model, std::vector<TensorInfo>& tensors) {
+  for (TensorInfo& tensor : tensors) {
+    const auto coded = model.coded_types.find(tensor.name);
+    if (coded != model.coded_types.end() && tensor.dtype == DType::u8) tensor.dtype = coded->second;
+  }
+}
+
 }  // namespace
 
 CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::string_view saved_tuning,
@@ -43,6 +50,8 @@ CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::str
   const Model& model = this->recipe.model;
   inputs = describe(model.input_names, model.graph.parameters());
   outputs = describe(model.output_names, model.graph.outputs);
+  show_coded_types(model, inputs);
+  show_coded_types(model, outputs);
   mark_open_ranks(this->recipe, inputs, outputs);
   has_state = flow::has_state(model.graph);
   why_no_buffers = obstacle_to_buffers(model);

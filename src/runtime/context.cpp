@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "backend/cuda/device.hpp"
+#include "base/coded.hpp"
 #include "flow/program.hpp"
 #include "ir/evaluate.hpp"
 #include "runtime/arguments.hpp"
@@ -186,16 +187,16 @@ class Context::State {
     std::vector<flow::Placed> placed;
     for (Array& input : inputs) {
       if (input.device().is_gpu() && !is_in_place(input, device_)) input = input.to(Device::cpu());
-      placed.push_back({Tensor(input.dtype(), input.shape(), {input.data<char>(), input.bytes()}, nullptr),
+      placed.push_back({Tensor(storage_of(input.dtype()), input.shape(), {input.data<char>(), input.bytes()}, nullptr),
                         input.device().is_gpu()});
     }
     std::vector<Array> results;
     for (const auto& [tensor, on_gpu] : interpreter_->run(placed, shapes.bindings, stream())) {
-      const Array found(tensor.dtype(), tensor.shape(), tensor.data(), on_gpu ? device_ : Device::cpu(),
-                        tensor.owner());
+      const DType dtype = compiled_->outputs[results.size()].dtype;
+      const Array found(dtype, tensor.shape(), tensor.data(), on_gpu ? device_ : Device::cpu(), tensor.owner());
       const bool goes_to_gpu = stays_on_gpu && is_numeric(tensor.dtype());
       const bool is_copied = on_gpu || goes_to_gpu;
-      results.push_back(is_copied ? make_result(tensor.dtype(), tensor.shape(), goes_to_gpu) : found);
+      results.push_back(is_copied ? make_result(dtype, tensor.shape(), goes_to_gpu) : found);
       if (is_copied) queue_copy(found, results.back(), device_, stream());
     }
     return results;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/onnx/coded.hpp"
 #include "import/onnx/inputs.hpp"
 #include "import/onnx/scope.hpp"
 
@@ -75,6 +76,7 @@ class ModelImporter {
     for (size_t i = 0; i < outputs.size(); ++i) add_output(b, result, outputs[i], results[i]);
     result.graph.remove_dead_nodes();
     result.checks = b.finish_checks();
+    erase_coded_types(result);
     return result;
   }
 

@@ -14,9 +14,30 @@ using RowIndex = std::map<std::string_view, std::map<int64_t, const OnnxOp*>>;
 const RowIndex& all_rows() {
   static const RowIndex rows = [] {
     RowIndex index;
-    for (const OnnxOps family :
-         {activation_ops(), grid_sample_ops(), indexing_ops(), math_ops(), movement_ops(), norm_ops(), ordering_ops(),
-          product_ops(), reduction_ops(), resize_ops(), shape_ops(), window_ops()}) {
+    for (const OnnxOps family : {activation_ops(),
+                                 grid_sample_ops(),
+                                 indexing_ops(),
+                                 math_ops(),
+                                 movement_ops(),
+                                 norm_ops(),
+                                 ordering_ops(),
+                                 product_ops(),
+                                 reduction_ops(),
+                                 resize_ops(),
+                                 shape_ops(),
+                                 window_ops(),
+                                 attention_ops(),
+                                 cast_ops(),
+                                 image_ops(), linear_attention_ops(),
+                                 microsoft_ops(),
+                                 microsoft_attention_ops(),
+                                 microsoft_quantized_ops(),
+                                 pool_ops(),
+                                 quantized_ops(),
+                                 random_ops(),
+                                 region_of_interest_ops(),
+                                 signal_ops(),
+                                 training_ops()}) {
       for (const OnnxOp& row : family) index[row.type][row.since.opset] = &row;
     }
     return index;

@@ -46,5 +46,18 @@ OnnxOps reduction_ops();
 OnnxOps resize_ops();
 OnnxOps shape_ops();
 OnnxOps window_ops();
+OnnxOps attention_ops();
+OnnxOps cast_ops();
+OnnxOps image_ops();
+OnnxOps linear_attention_ops();
+OnnxOps microsoft_ops();
+OnnxOps microsoft_attention_ops();
+OnnxOps microsoft_quantized_ops();
+OnnxOps pool_ops();
+OnnxOps quantized_ops();
+OnnxOps random_ops();
+OnnxOps region_of_interest_ops();
+OnnxOps signal_ops();
+OnnxOps training_ops();
 
 }  // namespace ingot::onnx

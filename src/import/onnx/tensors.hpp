@@ -22,6 +22,7 @@ class TensorReader {
  private:
   using ExternalData = std::map<Name, std::string_view>;
 
+  Tensor read_sparse(std::string_view message);
   MappedFile external_bytes(const ExternalData& keys, int64_t natural_length);
   std::filesystem::path data_file_path(const std::filesystem::path& location) const;
 

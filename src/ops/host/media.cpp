@@ -81,7 +81,7 @@ Tensor blank_image(DType dtype, Ints shape) {
 }
 
 Type DecodeImage::infer(const Inference& in) const {
-  require_strings(in[0], 0);
+  if (in[0].dtype != DType::u8 || in[0].rank() != 1) require_strings(in[0], 0);
   require(channels >= 0 && channels <= 4, "an image cannot have {} channels", channels);
   require(dtype == DType::u8 || dtype == DType::u16 || dtype == DType::f32, "pixels cannot be {}", dtype);
   require(jpeg_shrink > 0 && 8 % jpeg_shrink == 0, "a JPEG shrinks by 1, 2, 4 or 8, not {}", jpeg_shrink);
@@ -91,7 +91,7 @@ Type DecodeImage::infer(const Inference& in) const {
 }
 
 Tensor DecodeImage::evaluate(const Evaluation& in) const {
-  Tensor pixels = pixels_of(in[0].strings().front(), *this);
+  Tensor pixels = pixels_of(in[0].dtype() == DType::u8 ? in[0].bytes() : in[0].strings().front(), *this);
   if (pixels.dtype() == dtype) return pixels;
   if (dtype == DType::u16) return scaled<std::uint16_t>(pixels, 256);
   return scaled(pixels, pixels.dtype() == DType::u8 ? 1.0F / 255 : 1.0F / 65535);

@@ -6,7 +6,7 @@
 namespace ingot {
 
 /// A JPEG, PNG, GIF or BMP file as [height, width, channels], or a GIF as [frames, height, width, channels].
-/// `defines` has each of these sizes that is not fixed.
+/// The file may also be a uint8 vector. `defines` has each of these sizes that is not fixed.
 struct DecodeImage {
   static constexpr std::string_view name = "decode_image";
   static constexpr Nature nature = Nature::interpreted;

@@ -51,16 +51,6 @@ Values swish(Builder& b, OnnxNode& n) {
   return {b.mul(x, b.apply(Fn::sigmoid, {alpha == 1 ? x : b.mul(x, alpha)}))};
 }
 
-Values dropout(Builder& b, OnnxNode& n) {
-  const Value x = n.input(0);
-  const Value ratio = n.attr_or_input("ratio", 1, Since{12});
-  const Value training = n.optional_input(2);
-  n.waive("seed");
-  const bool drops_nothing = !training || scalar_of(training) == 0 || (ratio && scalar_of(ratio) == 0);
-  if (!drops_nothing) OnnxNode::refuse("dropout in training mode");
-  return {x, b.broadcast_to(b.scalar(1, n.in_opset(Since{10}) ? DType::boolean : x.dtype()), x.shape())};
-}
-
 constexpr auto rows = std::to_array<OnnxOp>({
     {"Relu", [](Builder& b, OnnxNode& n) -> Values { return {relu(b, n.input(0))}; }},
     {"LeakyRelu",
@@ -94,7 +84,6 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Softplus", [](Builder& b, OnnxNode& n) -> Values { return {softplus(b, n.input(0))}; }},
     {"Softsign", [](Builder& b, OnnxNode& n) -> Values { return {softsign(b, n.input(0))}; }},
     {"Shrink", shrink},
-    {"Dropout", dropout},
     {"Softmax", over_trailing_axes<softmax>},
     {"Softmax", over_one_axis<softmax>, Since{13}},
     {"LogSoftmax", over_trailing_axes<log_softmax>},

@@ -80,10 +80,10 @@ Values scatter_elements(Builder& b, OnnxNode& n) { return scatter_at(b, n, eleme
 Values scatter_nd(Builder& b, OnnxNode& n) { return scatter_at(b, n, tuple_coordinates(b, n, 0)); }
 
 Values one_hot(Builder& b, OnnxNode& n) {
-  const Shape depth = required_contents(b.cast(n.input(1), DType::i64), "the depth");
-  require(depth.size() == 1, "the depth must be one number");
+  const Shape depth = {b.count_of(b.cast(n.input(1), DType::i64))};
   const int64_t axis = n.integer("axis", -1);
-  const Value hot = b.unsqueeze(b.wrap_negative(b.cast(n.input(0), DType::i64), depth.front()), {axis});
+  const Value given = b.cast(n.input(0), DType::i64);
+  const Value hot = b.unsqueeze(n.in_opset(Since{11}) ? b.wrap_negative(given, depth.front()) : given, {axis});
   const Value classes = along_axis(b, b.iota(DType::i64, depth), axis, hot.rank());
   const Values off_and_on = b.split(b.reshape(n.input(2), {2}), 0, {1, 1});
   return {b.select(b.equal(hot, classes), off_and_on[1], off_and_on[0])};
@@ -98,6 +98,21 @@ Values triangle(Builder& b, OnnxNode& n) {
   return {b.select(n.flag("upper", true) ? b.less_equal(k, diagonal) : b.less_equal(diagonal, k), x, 0)};
 }
 
+/// Writes a run of positions into each sample's cache.
+Values tensor_scatter(Builder& b, OnnxNode& n) {
+  const int64_t axis = normalized_axis(n.integer("axis", -2), n.input(0).rank());
+  require(axis > 0, "the positions cannot lie along the batch axis");
+  const Value cache = b.move_axis(n.input(0), axis, 1);
+  const Value update = b.move_axis(n.input(1), axis, 1);
+  Value places = b.iota(DType::i64, {update.shape()[1]});
+  if (const Value first = n.optional_input(2)) places = b.add(along_axis(b, first, 0, 2), places);
+  if (n.choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
+    places = b.apply(Fn::floor_mod, {places, b.size_value(cache.shape()[1], DType::i64)});
+  }
+  const Value samples = b.iota(DType::i64, {cache.shape()[0], 1});
+  return {b.move_axis(scatter(b, Combine::replace, cache, {samples, places}, update), 1, axis)};
+}
+
 constexpr auto rows = std::to_array<OnnxOp>({
     {"Gather", gather},
     {"GatherElements", gather_elements},
@@ -105,6 +120,7 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Scatter", scatter_elements},
     {"ScatterElements", scatter_elements},
     {"ScatterND", scatter_nd},
+    {"TensorScatter", tensor_scatter},
     {"OneHot", one_hot},
     {"Trilu", triangle},
 });

@@ -1,8 +1,7 @@
-// Elementwise arithmetic, comparisons and casts.
+// Elementwise arithmetic and comparisons.
 #include <limits>
 
 #include "import/onnx/table.hpp"
-#include "import/onnx/tensors.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/fractions.hpp"
 
@@ -70,13 +69,6 @@ Values is_infinite(Builder& b, OnnxNode& n) {
   return {found};
 }
 
-Values cast_to(Builder& b, OnnxNode& n, DType dtype) {
-  // Both apply only to the 8-bit floats.
-  n.waive("saturate");
-  n.waive("round_mode");
-  return {cast_through_fractions(b, n.input(0), dtype)};
-}
-
 constexpr auto rows = std::to_array<OnnxOp>({
     {"Abs", unary<Fn::abs>},
     {"Ceil", rounded<Fn::ceil>},
@@ -141,9 +133,6 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"BitwiseXor", binary<Fn::bit_xor>},
     {"BitwiseNot", [](Builder& b, OnnxNode& n) -> Values { return {b.sub(b.apply(Fn::neg, {n.input(0)}), 1)}; }},
     {"BitShift", bit_shift},
-
-    {"Cast", [](Builder& b, OnnxNode& n) -> Values { return cast_to(b, n, dtype_from_code(n.attr<int64_t>("to"))); }},
-    {"CastLike", [](Builder& b, OnnxNode& n) -> Values { return cast_to(b, n, n.input(1).dtype()); }},
 });
 
 }  // namespace

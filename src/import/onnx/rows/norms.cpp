@@ -20,6 +20,12 @@ Value stashed(Builder& b, OnnxNode& n, Value x) {
   return b.cast(x, least == DType::f64 ? least : arithmetic_dtype(x.dtype()));
 }
 
+/// `offset` may be null.
+Value affine(Builder& b, Value x, Value scale, Value offset, DType result) {
+  const Value scaled = b.mul(x, b.cast(scale, x.dtype()));
+  return b.cast(offset ? b.add(scaled, b.cast(offset, x.dtype())) : scaled, result);
+}
+
 Values batch_norm(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
   // With spatial = 0, in opset 7 and 8, the parameters have every axis of x but the batch.
@@ -29,19 +35,24 @@ Values batch_norm(Builder& b, OnnxNode& n) {
     return x.rank() > 1 && (is_spatial || value.rank() == 1) ? along_axis(b, value, 1, x.rank()) : value;
   };
   Moments statistics{parameter(3), parameter(4)};
-  n.waive("momentum");  // It moves only the running statistics, which are not offered as outputs.
+  const double momentum = n.number("momentum", 0.9F);
   if (n.in_opset(Since{14}) ? n.flag("training_mode") : n.output_count() > 1) {
     Ints axes = is_spatial ? axes_from(2, x) : Ints();
     axes.push_back(0);
     statistics = moments(b, x, axes);
   }
-  return {normalize(b, x, statistics, epsilon_of(n), parameter(1), parameter(2))};
+  const auto running = [&](Value old, Value current) {
+    return b.add(b.mul(old, momentum), b.mul(b.cast(b.reshape(current, old.shape()), old.dtype()), 1 - momentum));
+  };
+  return {normalize(b, x, statistics, epsilon_of(n), parameter(1), parameter(2)), running(n.input(3), statistics.mean),
+          running(n.input(4), statistics.variance)};
 }
 
 Values instance_norm(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
   const auto parameter = [&](size_t index) { return along_axis(b, n.input(index), 1, x.rank()); };
-  return {normalize(b, x, moments(b, x, axes_from(2, x)), epsilon_of(n), parameter(1), parameter(2))};
+  const Value wide = b.cast(x, arithmetic_dtype(x.dtype()));
+  return {affine(b, standardize(b, wide, axes_from(2, x), epsilon_of(n)), parameter(1), parameter(2), x.dtype())};
 }
 
 Values group_norm(Builder& b, OnnxNode& n) {
@@ -57,8 +68,8 @@ Values group_norm(Builder& b, OnnxNode& n) {
   parameter_shape[1] = groups;
   if (n.in_opset(Since{21})) parameter_shape[2] = shape[2];
   const auto parameter = [&](size_t index) { return b.reshape(n.input(index), parameter_shape); };
-  const Moments statistics = moments(b, stashed(b, n, grouped), axes_from(2, grouped));
-  return {b.reshape(normalize(b, grouped, statistics, epsilon_of(n), parameter(1), parameter(2)), x.shape())};
+  const Value normal = standardize(b, stashed(b, n, grouped), axes_from(2, grouped), epsilon_of(n));
+  return {b.reshape(affine(b, normal, parameter(1), parameter(2), x.dtype()), x.shape())};
 }
 
 Ints normalized_axes_of(OnnxNode& n, Value x) { return axes_from(normalized_axis(n.integer("axis", -1), x.rank()), x); }
@@ -67,16 +78,19 @@ Value inverse_root(Builder& b, Value x, double epsilon) { return b.apply(Fn::rsq
 
 Values layer_norm(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
-  const Moments statistics = moments(b, stashed(b, n, x), normalized_axes_of(n, x));
-  return {normalize(b, x, statistics, epsilon_of(n), n.input(1), n.optional_input(2)), statistics.mean,
-          inverse_root(b, statistics.variance, epsilon_of(n))};
+  const Value wide = stashed(b, n, x);
+  const Ints axes = normalized_axes_of(n, x);
+  const Moments statistics = moments(b, wide, axes);
+  return {affine(b, standardize(b, wide, axes, epsilon_of(n)), n.input(1), n.optional_input(2), x.dtype()),
+          statistics.mean, inverse_root(b, statistics.variance, epsilon_of(n))};
 }
 
 Values rms_norm(Builder& b, OnnxNode& n) {
   const Value x = stashed(b, n, n.input(0));
   const Value scale = n.input(1);
-  const Value factor = inverse_root(b, b.mean(b.mul(x, x), normalized_axes_of(n, x), true), epsilon_of(n));
-  return {b.mul(b.cast(b.mul(x, factor), scale.dtype()), scale)};
+  const Ints axes = normalized_axes_of(n, x);
+  return {affine(b, standardize(b, x, axes, epsilon_of(n), /*centered=*/false), scale, {}, scale.dtype()),
+          inverse_root(b, b.mean(b.mul(x, x), axes, true), epsilon_of(n))};
 }
 
 Values mean_variance_norm(Builder& b, OnnxNode& n) {
@@ -118,6 +132,7 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"GroupNormalization", group_norm},
     {"LayerNormalization", layer_norm},
     {"RMSNormalization", rms_norm},
+    {"SimplifiedLayerNormalization", rms_norm},  // ONNX Runtime writes it into the standard domain.
     {"MeanVarianceNormalization", mean_variance_norm},
     {"LpNormalization", lp_norm},
     {"LRN", response_norm},

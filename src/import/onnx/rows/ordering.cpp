@@ -17,11 +17,39 @@ Values top_k_of(Builder& b, OnnxNode& n) {
   return {b.move_axis(best.values, -1, axis), b.move_axis(b.cast(best.indices, DType::i64), -1, axis)};
 }
 
-Values cumulative_sum(Builder& b, OnnxNode& n) {
-  const Ints axes = required_ints(n.input(1), "the axis");
-  require(axes.size() == 1, "it takes one axis, not {}", axes.size());
+template <Combine combine>
+Values cumulate(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
   const ScanOptions options{.exclusive = n.flag("exclusive"), .reverse = n.flag("reverse")};
-  return {cumulative(b, Combine::add, n.input(0), axes.front(), options)};
+  const Ints axes = n.axis_list(n.input(1), x.rank());
+  require(axes.size() == 1, "it takes one axis, not {}", axes.size());
+  return {cumulative(b, combine, x, axes.front(), options)};
+}
+
+/// Input 0, flattened if the node names no axis.
+Value along_axis_or_flat(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
+  return n.optional_attr<int64_t>("axis") ? x : b.reshape(x, {element_count(x.shape())});
+}
+
+Values compress(Builder& b, OnnxNode& n) {
+  const Value x = along_axis_or_flat(b, n);
+  const int64_t axis = normalized_axis(n.integer("axis", 0), x.rank());
+  const Value condition = b.slice(n.input(1), {{.stop = x.shape()[axis]}});
+  return {b.gather(x, nonzero_places(b, condition), axis)};
+}
+
+Values unique_slices(Builder& b, OnnxNode& n) {
+  const int64_t axis = n.integer("axis", 0);
+  Unique found = unique(b, b.move_axis(along_axis_or_flat(b, n), axis, 0));
+  if (n.flag("sorted", true)) {
+    const std::span sizes(found.values.shape());
+    const Value order = argsort_rows(b, b.reshape(found.values, {sizes.front(), element_count(sizes.subspan(1))}));
+    for (Value* each : {&found.values, &found.first_places, &found.counts}) *each = b.gather(*each, order, 0);
+    found.inverse = b.gather(argsort(b, order), found.inverse, 0);
+  }
+  const auto wide = [&](Value x) { return b.cast(x, DType::i64); };
+  return {b.move_axis(found.values, 0, axis), wide(found.first_places), wide(found.inverse), wide(found.counts)};
 }
 
 Value corners_of(Builder& b, Value centres_and_sizes) {
@@ -45,10 +73,13 @@ Values suppression(Builder& b, OnnxNode& n) {
 }
 
 constexpr auto rows = std::to_array<OnnxOp>({
-    {"CumSum", cumulative_sum},
+    {"Compress", compress},
+    {"CumProd", cumulate<Combine::mul>},
+    {"CumSum", cumulate<Combine::add>},
     {"NonMaxSuppression", suppression},
     {"NonZero", [](Builder& b, OnnxNode& n) -> Values { return {b.transpose(nonzero(b, n.input(0)), {1, 0})}; }},
     {"TopK", top_k_of},
+    {"Unique", unique_slices},
 });
 
 }  // namespace

@@ -1,5 +1,9 @@
+#include "import/onnx/rows/products.hpp"
+
 #include "import/onnx/table.hpp"
 #include "ops/einsum.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/linear_algebra.hpp"
 
 namespace ingot::onnx {
 namespace {
@@ -9,6 +13,22 @@ Value scaled(Builder& b, Value x, float factor) {
   if (!is_float(x.dtype())) OnnxNode::refuse("scaling a product of integers");
   return b.mul(x, factor);
 }
+
+Values det(Builder& b, OnnxNode& n) {
+  const Expr x(b, n.input(0));
+  require(x.shape().size() >= 2, "{} does not hold matrices", n.input(0).type());
+  return {determinant(as_square(x.to(arithmetic_dtype(x.dtype())))).to(x.dtype())};
+}
+
+constexpr auto rows = std::to_array<OnnxOp>({
+    {"Det", det},
+    {"Gemm", gemm},
+    {"MatMul", [](Builder& b, OnnxNode& n) -> Values { return {b.matmul(n.input(0), n.input(1))}; }},
+    {"Einsum",
+     [](Builder& b, OnnxNode& n) -> Values { return {einsum(b, n.attr<std::string_view>("equation"), n.inputs())}; }},
+});
+
+}  // namespace
 
 Values gemm(Builder& b, OnnxNode& n) {
   const auto matrix = [&](size_t index, Name transposed) {
@@ -22,15 +42,6 @@ Values gemm(Builder& b, OnnxNode& n) {
   const float beta = n.number("beta", 1);
   return {addend && beta != 0 ? b.add(product, scaled(b, addend, beta)) : product};
 }
-
-constexpr auto rows = std::to_array<OnnxOp>({
-    {"Gemm", gemm},
-    {"MatMul", [](Builder& b, OnnxNode& n) -> Values { return {b.matmul(n.input(0), n.input(1))}; }},
-    {"Einsum",
-     [](Builder& b, OnnxNode& n) -> Values { return {einsum(b, n.attr<std::string_view>("equation"), n.inputs())}; }},
-});
-
-}  // namespace
 
 OnnxOps product_ops() { return rows; }
 

@@ -43,7 +43,7 @@ Value log_sum_exp(Builder& b, Value x, const Ints& axes) {
 template <Reducer reducer, int64_t axes_became_input = 18>
 Values reduction(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
-  Ints axes = ints_or_none(n.attr_or_input("axes", 1, Since{axes_became_input}), "the list of axes");
+  Ints axes = n.axis_set(n.attr_or_input("axes", 1, Since{axes_became_input}), x.rank());
   if (!n.flag("noop_with_empty_axes")) axes = axes_or_all(axes, x);
   const Value result = b.cast(reducer(b, x, axes), x.dtype());
   return {n.flag("keepdims", true) ? result : b.squeeze(result, axes)};

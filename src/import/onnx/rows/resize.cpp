@@ -2,8 +2,10 @@
 #include "ops/resize.hpp"
 
 #include "import/onnx/rows/resize_geometry.hpp"
+#include "import/onnx/rows/run_time_sizes.hpp"
 #include "import/onnx/table.hpp"
 #include "ops/activations.hpp"
+#include "ops/quantization.hpp"
 
 namespace ingot::onnx {
 namespace {
@@ -48,7 +50,7 @@ Value sample_antialiased(Builder& b, Value x, const ResizedAxis& resized, Value 
 }
 
 Value sample(Builder& b, Value x, const ResizedAxis& resized, const Interpolation& how) {
-  if (scalar_of(resized.scale) == 1 && resized.start == 0 && resized.end == 1) return x;
+  if (scalar_of(resized.scale) == 1 && !resized.start) return x;
   const Value places = sample_places(b, resized, how.coordinates);
   if (how.kernel == Kernel::nearest) return sample_nearest(b, x, resized.axis, places, how.rounding);
   if (how.antialias) return sample_antialiased(b, x, resized, places, how);
@@ -63,8 +65,13 @@ Values upsample(Builder& b, OnnxNode& n) {
   require(static_cast<bool>(scales), "it has no scales");
   const Kernel kernel = kernel_of(n);
   for (const ResizedAxis& resized : resize_by_scales(b, x, first_integers(x.rank()), scales)) {
-    const Rounding rounding = scalar_of(resized.scale) < 1 ? Rounding::ceil : Rounding::floor;
-    x = sample(b, x, resized, {kernel, Coordinates::asymmetric, rounding});
+    if (kernel != Kernel::nearest) {
+      x = sample(b, x, resized, {kernel, Coordinates::asymmetric, Rounding::floor});
+    } else if (scalar_of(resized.scale) != 1) {
+      const Value places = sample_places(b, resized, Coordinates::asymmetric);
+      const Value whole = b.select(b.less(resized.scale, 1), b.apply(Fn::ceil, {places}), places);
+      x = sample_nearest(b, x, resized.axis, whole, Rounding::floor);
+    }
   }
   return {x};
 }
@@ -92,17 +99,18 @@ Interpolation interpolation_of(OnnxNode& n) {
 /// Exporters pass an empty tensor for an operand that they mean to omit.
 bool is_given(Value x) { return x && element_count(x.shape()) != 0; }
 
-void set_region(std::vector<ResizedAxis>& axes, Value region) {
-  const auto ends = required_constant(region, "the region").to_vector<float>();
-  require(ends.size() == 2 * axes.size(), "a region of {} numbers does not fit {} axes", ends.size(), axes.size());
-  for (size_t i = 0; i < axes.size(); ++i) {
-    axes[i].start = ends[i];
-    axes[i].end = ends[axes.size() + i];
+void set_region(Builder& b, std::vector<ResizedAxis>& axes, Value region) {
+  const int64_t count = std::ssize(axes);
+  b.checks.equal(element_count(region.shape()), 2 * count, "the region has {} numbers but needs {}");
+  for (int64_t i = 0; i < count; ++i) {
+    const Value start = b.cast(element_of(b, region, i), DType::f32);
+    const Value end = b.cast(element_of(b, region, count + i), DType::f32);
+    if (scalar_of(start) != 0 || scalar_of(end) != 1) std::tie(axes[i].start, axes[i].end) = std::pair(start, end);
   }
 }
 
 Value fill_outside(Builder& b, Value y, const ResizedAxis& resized, float fill) {
-  if (resized.start == 0 && resized.end == 1) return y;
+  if (!resized.start) return y;
   const Value places = sample_places(b, resized, Coordinates::tf_crop_and_resize);
   const Value is_inside = b.equal(places, b.clamp(places, 0, b.size_value(resized.input - 1, DType::f32)));
   return b.select(along_axis(b, is_inside, resized.axis, y.rank()), y, fill);
@@ -118,11 +126,13 @@ Values resize(Builder& b, OnnxNode& n) {
   n.waive("keep_aspect_ratio_policy");  // It applies only to sizes.
   auto resized_axes = is_given(sizes) ? resize_to_sizes(b, n, x, axes, sizes) : resize_by_scales(b, x, axes, scales);
   const Interpolation how = interpolation_of(n);
-  if (how.coordinates == Coordinates::tf_crop_and_resize && is_given(region)) set_region(resized_axes, region);
+  if (how.coordinates == Coordinates::tf_crop_and_resize && is_given(region)) set_region(b, resized_axes, region);
   const float fill = n.number("extrapolation_value", 0);
+  const DType dtype = x.dtype();
+  if (how.kernel != Kernel::nearest && !is_float(dtype)) x = b.cast(x, DType::f32);
   for (const ResizedAxis& resized : resized_axes) x = sample(b, x, resized, how);
   for (const ResizedAxis& resized : resized_axes) x = fill_outside(b, x, resized, fill);
-  return {x};
+  return {x.dtype() == dtype ? x : quantize_scaled(b, x, {}, dtype)};
 }
 
 constexpr auto rows = std::to_array<OnnxOp>({

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "import/onnx/rows/run_time_sizes.hpp"
+
 namespace ingot::onnx {
 namespace {
 
@@ -26,34 +28,39 @@ enum class AspectRatio : std::uint8_t { stretch, not_larger, not_smaller };
 
 /// Gives all the axes the least or the greatest of their scales.
 void keep_aspect_ratio(Builder& b, std::vector<ResizedAxis>& axes, AspectRatio policy) {
-  std::vector<float> scales;
+  Value scale;
   for (const ResizedAxis& axis : axes) {
-    require(axis.input != 0, "an empty image has no aspect ratio");
-    scales.push_back(static_cast<float>(axis.output.value()) / static_cast<float>(axis.input.value()));
+    b.checks.non_negative(axis.input - 1, "an empty image has no aspect ratio", {});
+    scale = scale ? b.apply(policy == AspectRatio::not_larger ? Fn::min : Fn::max, {scale, axis.scale}) : axis.scale;
   }
-  const float scale = policy == AspectRatio::not_larger ? std::ranges::min(scales) : std::ranges::max(scales);
   for (ResizedAxis& axis : axes) {
-    axis.scale = b.scalar(scale, DType::f32);
-    axis.output = std::llround(scale * static_cast<float>(axis.input.value()));
+    axis.scale = scale;
+    axis.output = b.count_of(b.cast(b.add(b.mul(scale, b.size_value(axis.input, DType::f32)), 0.5), DType::i64));
   }
+}
+
+Dim scaled_size(Builder& b, const Dim& size, Value scale) {
+  if (const auto known = scalar_of(scale)) return scaled_size(size, static_cast<float>(*known));
+  b.checks.non_negative(b.count_of(b.cast(b.less(0, scale), DType::i64)) - 1, "a scale is not positive", {});
+  return b.count_of(b.cast(b.mul(b.size_value(size, DType::f32), scale), DType::i64));
 }
 
 }  // namespace
 
 std::vector<ResizedAxis> resize_by_scales(Builder& b, Value x, const Ints& axes, Value scales) {
-  const auto factors = required_constant(scales, "the list of scales").to_vector<float>();
-  require(factors.size() == axes.size(), "{} scales do not fit {} axes", factors.size(), axes.size());
+  b.checks.equal(element_count(scales.shape()), std::ssize(axes), "{} scales do not fit {} axes");
   std::vector<ResizedAxis> resized;
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t axis = normalized_axis(axes[i], x.rank());
     const Dim& input = x.shape()[axis];
-    resized.push_back({axis, input, scaled_size(input, factors[i]), b.scalar(factors[i], DType::f32)});
+    const Value scale = b.cast(element_of(b, scales, static_cast<int64_t>(i)), DType::f32);
+    resized.push_back({axis, input, scaled_size(b, input, scale), scale});
   }
   return resized;
 }
 
 std::vector<ResizedAxis> resize_to_sizes(Builder& b, OnnxNode& n, Value x, const Ints& axes, Value sizes) {
-  const Shape outputs = required_contents(sizes, "the new size");
+  const Shape outputs = counts_of(b, sizes);
   require(outputs.size() == axes.size(), "{} sizes do not fit {} axes", outputs.size(), axes.size());
   std::vector<ResizedAxis> resized;
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -91,9 +98,10 @@ Value sample_places(Builder& b, const ResizedAxis& resized, Coordinates coordina
     }
     case Coordinates::tf_crop_and_resize: break;
   }
-  const Value advance = b.div(b.mul(b.mul(index, resized.end - resized.start), last), gaps);
-  return b.select(has_several, b.add(b.mul(last, resized.start), advance),
-                  b.mul(last, (resized.start + resized.end) / 2));
+  const Value start = resized.start ? resized.start : b.scalar(0, DType::f32);
+  const Value end = resized.end ? resized.end : b.scalar(1, DType::f32);
+  const Value advance = b.div(b.mul(b.mul(index, b.sub(end, start)), last), gaps);
+  return b.select(has_several, b.add(b.mul(last, start), advance), b.mul(last, b.mul(b.add(start, end), 0.5)));
 }
 
 }  // namespace ingot::onnx

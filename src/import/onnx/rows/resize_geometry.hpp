@@ -21,9 +21,9 @@ struct ResizedAxis {
   Dim input;
   Dim output;
   Value scale;  ///< A float32 scalar. A given scale is kept, though the output size is rounded.
-  /// The region to sample, as fractions of the axis. Only tf_crop_and_resize reads it.
-  float start = 0;
-  float end = 1;
+  /// The region that tf_crop_and_resize samples, as float32 fractions of the axis. Null for the whole axis.
+  Value start = {};
+  Value end = {};
 };
 
 std::vector<ResizedAxis> resize_by_scales(Builder& b, Value x, const Ints& axes, Value scales);

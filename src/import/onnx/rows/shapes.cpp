@@ -1,6 +1,7 @@
 // Constants, and the ops that read or change a shape.
 #include <algorithm>
 
+#include "import/onnx/rows/run_time_sizes.hpp"
 #include "import/onnx/table.hpp"
 #include "import/onnx/tensors.hpp"
 
@@ -8,16 +9,16 @@ namespace ingot::onnx {
 namespace {
 
 Values constant(Builder& /*b*/, OnnxNode& n) {
-  for (const Name name : {"value", "value_float", "value_floats", "value_int", "value_ints"}) {
+  for (const Name name : {"value", "value_float", "value_floats", "value_int", "value_ints", "value_string",
+                          "value_strings", "sparse_value"}) {
     if (const Value value = n.constant_attr(name)) return {value};
   }
-  OnnxNode::refuse("a constant that does not hold dense numbers");
+  OnnxNode::refuse("a constant with no value");
 }
 
 Values constant_of_shape(Builder& b, OnnxNode& n) {
   const Value fill = n.constant_attr("value");
-  return {
-      b.broadcast_to(fill ? b.reshape(fill, {}) : b.scalar(0, DType::f32), required_contents(n.input(0), "the shape"))};
+  return {b.broadcast_to(fill ? b.reshape(fill, {}) : b.scalar(0, DType::f32), counts_of(b, n.input(0)))};
 }
 
 Values eye_like(Builder& b, OnnxNode& n) {
@@ -41,15 +42,34 @@ Values shape(Builder& b, OnnxNode& n) {
   return {b.slice(b.shape_of(n.input(0), DType::i64), {axes})};
 }
 
+/// Any size that is read from the data may be the 0 that copies a size, or the -1 that takes what is left.
+void resolve_run_time_sizes(Builder& b, Value x, Shape& sizes, bool zero_copies) {
+  const auto number = [&](const Dim& size) { return size_expr(b, size, DType::i64); };
+  const auto is_open = [](const Dim& size) { return depends_on_data(size) && !provably_non_negative(size); };
+  std::vector<Expr> asked;
+  Expr fixed = number(1);
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    Expr size = number(sizes[axis]);
+    if (is_open(sizes[axis]) && zero_copies && axis < x.rank()) size = where(size == 0, number(x.shape()[axis]), size);
+    fixed = fixed * abs(asked.emplace_back(size));
+  }
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    if (!is_open(sizes[axis])) continue;
+    const Expr left = number(element_count(x.shape())) / max(fixed, 1);
+    sizes[axis] = b.count_of(where(asked[axis] == -1, left, asked[axis]));
+  }
+}
+
 Values reshape(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
-  Shape sizes = required_contents(n.input(1), "the new shape");
+  Shape sizes = b.sizes_of(n.input(1));
   const bool zero_copies = !n.flag("allowzero");
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     if (!zero_copies || sizes[axis] != 0) continue;
     require(axis < x.rank(), "the new shape copies axis {}, which {} lacks", axis, x.type());
     sizes[axis] = x.shape()[axis];
   }
+  if (!contents_of(n.input(1))) resolve_run_time_sizes(b, x, sizes, zero_copies);
   return {b.reshape(x, sizes)};
 }
 
@@ -61,16 +81,22 @@ Values flatten(Builder& b, OnnxNode& n) {
   return {b.reshape(x, {element_count(sizes.first(axis)), element_count(sizes.subspan(axis))})};
 }
 
-Ints axes_of(OnnxNode& n) { return ints_or_none(n.attr_or_input("axes", 1, Since{13}), "the list of axes"); }
-
 Values squeeze(Builder& b, OnnxNode& n) {
-  const Ints axes = axes_of(n);
-  return {axes.empty() ? b.squeeze_all(n.input(0)) : b.squeeze(n.input(0), axes)};
+  const Value x = n.input(0);
+  const Ints axes = n.axis_set(n.attr_or_input("axes", 1, Since{13}), x.rank());
+  return {axes.empty() ? b.squeeze_all(x) : b.squeeze(x, axes)};
+}
+
+Values unsqueeze(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
+  const Value given = n.attr_or_input("axes", 1, Since{13});
+  if (!given || constant_of(given)) return {b.unsqueeze(x, ints_or_none(given, "the list of axes"))};
+  return {b.unsqueeze(x, n.axis_set(given, x.rank() + element_count(given.shape()).constant().value_or(0)))};
 }
 
 /// Unlike NumPy's broadcast_to, a 1 in the shape keeps the input's size.
 Values expand(Builder& b, OnnxNode& n) {
-  Shape sizes = required_contents(n.input(1), "the new shape");
+  Shape sizes = counts_of(b, n.input(1));
   const Value x = b.with_rank(n.input(0), std::max(n.input(0).rank(), sizes.size()));
   sizes.insert(sizes.begin(), x.rank() - sizes.size(), 1);
   std::ranges::transform(sizes, x.shape(), sizes.begin(), broadcast);
@@ -89,7 +115,7 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Reshape", reshape},
     {"Flatten", flatten},
     {"Squeeze", squeeze},
-    {"Unsqueeze", [](Builder& b, OnnxNode& n) -> Values { return {b.unsqueeze(n.input(0), axes_of(n))}; }},
+    {"Unsqueeze", unsqueeze},
     {"Expand", expand},
 });
 

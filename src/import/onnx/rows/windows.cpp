@@ -1,60 +1,26 @@
-// Convolution and pooling. ONNX puts channels second, and the IR puts them last.
+// Convolutions.
+#include "import/onnx/rows/windows.hpp"
+
 #include "import/onnx/table.hpp"
 #include "ops/activations.hpp"
-#include "ops/elementwise.hpp"
-#include "ops/spatial.hpp"
 
 namespace ingot::onnx {
 namespace {
-
-Value channels_last(Builder& b, Value x) { return b.move_axis(x, 1, -1); }
-Value channels_first(Builder& b, Value x) { return b.move_axis(x, -1, 1); }
-
-WindowOptions window_options(OnnxNode& n) {
-  // No padding mode stands for VALID. `pads` counts only where `auto_pad` is not set.
-  const auto padding = n.choice<std::optional<Padding>>("auto_pad", {{"NOTSET", Padding::given},
-                                                                     {"", Padding::given},
-                                                                     {"VALID", std::nullopt},
-                                                                     {"SAME_UPPER", Padding::same_upper},
-                                                                     {"SAME_LOWER", Padding::same_lower}});
-  WindowOptions options{
-      .strides = n.ints("strides"), .dilations = n.ints("dilations"), .padding = padding.value_or(Padding::given)};
-  const Ints pads = n.ints("pads");
-  if (padding == Padding::given) {
-    options.before = {pads.begin(), pads.begin() + std::ssize(pads) / 2};
-    options.after = {pads.begin() + std::ssize(pads) / 2, pads.end()};
-  }
-  return options;
-}
-
-Value filter_of(Builder& b, OnnxNode& n) {
-  const Value filter = channels_last(b, n.input(1));
-  const Ints kernel = n.ints("kernel_shape");
-  require(kernel.empty() || to_shape(kernel) == spatial_shape(filter), "the kernel_shape {} does not fit the filter {}",
-          kernel, n.input(1).type());
-  return filter;
-}
 
 Values biased_channels_first(Builder& b, OnnxNode& n, Value y) {
   const Value bias = n.optional_input(2);
   return {channels_first(b, bias ? b.add(y, along_axis(b, bias, -1, y.rank())) : y)};
 }
 
-Values conv(Builder& b, OnnxNode& n) {
-  const Value x = channels_last(b, n.input(0));
-  return biased_channels_first(b, n, convolution(b, x, filter_of(b, n), n.integer("group", 1), window_options(n)));
-}
-
 Values conv_transpose(Builder& b, OnnxNode& n) {
   const Value x = channels_last(b, n.input(0));
-  const Value filter = filter_of(b, n);
+  const Value filter = filter_of(b, n, n.input(1));
   const Shape input = spatial_shape(x);
   const Shape kernel = spatial_shape(filter);
   const size_t rank = input.size();
   require(kernel.size() == rank, "the filter {} does not fit {}", n.input(1).type(), n.input(0).type());
   const auto entry = [&](const Ints& values, size_t axis, int64_t fallback) {
-    require(values.empty() || values.size() == rank, "{} does not fit {} spatial axes", values, rank);
-    return values.empty() ? fallback : values[axis];
+    return entry_for(values, axis, rank, fallback);
   };
   const WindowOptions given = window_options(n);
   const Ints extra = n.ints("output_padding");
@@ -80,72 +46,75 @@ Values conv_transpose(Builder& b, OnnxNode& n) {
   return biased_channels_first(b, n, transposed_convolution(b, x, filter, n.integer("group", 1), options, output));
 }
 
+/// A depthwise convolution that continues from the last positions of the call before.
+Values causal_conv(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
+  const Value filter = channels_last(b, n.input(1));
+  require(x.rank() == 3 && filter.rank() == 3, "{} and {} must both have 3 axes", x.type(), n.input(1).type());
+  const Dim kept = filter.shape()[1] - 1;
+  const Value past = n.optional_input(3);
+  if (past) b.checks.equal(past.shape().back(), kept, "the past state has {} positions but the kernel needs {}");
+  const Value joined = past ? b.concat({past, x}, 2) : b.pad(x, {0, 0, kept}, {0, 0, 0}, 0);
+  const Value sums = convolution(b, channels_last(b, joined), filter, filter.shape().front().value(), {});
+  const Value y = biased_channels_first(b, n, sums).front();
+  const bool gates = n.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
+  return {gates ? b.mul(y, b.apply(Fn::sigmoid, {y})) : y, b.narrow(joined, 2, x.shape()[2], kept)};
+}
+
+constexpr auto rows = std::to_array<OnnxOp>({
+    {"Conv", conv},
+    {"ConvTranspose", conv_transpose},
+    {"CausalConvWithState", causal_conv},
+});
+
+}  // namespace
+
+WindowOptions window_options(OnnxNode& n) {
+  // No padding mode stands for VALID. `pads` counts only where `auto_pad` is not set.
+  const auto padding = n.choice<std::optional<Padding>>("auto_pad", {{"NOTSET", Padding::given},
+                                                                     {"", Padding::given},
+                                                                     {"VALID", std::nullopt},
+                                                                     {"SAME_UPPER", Padding::same_upper},
+                                                                     {"SAME_LOWER", Padding::same_lower}});
+  WindowOptions options{
+      .strides = n.ints("strides"), .dilations = n.ints("dilations"), .padding = padding.value_or(Padding::given)};
+  const Ints pads = n.ints("pads");
+  if (padding == Padding::given) {
+    options.before = {pads.begin(), pads.begin() + std::ssize(pads) / 2};
+    options.after = {pads.begin() + std::ssize(pads) / 2, pads.end()};
+  }
+  return options;
+}
+
 WindowOptions pool_options(OnnxNode& n) {
   WindowOptions options = window_options(n);
   options.ceil_mode = n.flag("ceil_mode");
   return options;
 }
 
-Values pool_max(Builder& b, OnnxNode& n) {
-  n.waive("storage_order");  // It orders the indices, which are not offered as an output.
-  return {channels_first(b, max_pool(b, channels_last(b, n.input(0)), n.attr<Ints>("kernel_shape"), pool_options(n)))};
+Value filter_of(Builder& b, OnnxNode& n, Value weights) {
+  const Value filter = channels_last(b, weights);
+  const Ints kernel = n.ints("kernel_shape");
+  require(kernel.empty() || to_shape(kernel) == spatial_shape(filter), "the kernel_shape {} does not fit the filter {}",
+          kernel, weights.type());
+  return filter;
 }
 
-Values pool_average(Builder& b, OnnxNode& n) {
+Conv convolution_of(OnnxNode& n, Value x, Value filter) {
+  const Window window = window_over(spatial_shape(x), kernel_of(filter), window_options(n));
+  return {.window = window, .groups = n.integer("group", 1), .spacing = Ints(window.rank(), 1)};
+}
+
+Values conv(Builder& b, OnnxNode& n) {
   const Value x = channels_last(b, n.input(0));
-  const Ints kernel = n.attr<Ints>("kernel_shape");
-  return {channels_first(b, average_pool(b, x, kernel, pool_options(n), n.flag("count_include_pad")))};
+  const Value filter = filter_of(b, n, n.input(1));
+  return biased_channels_first(b, n, b.emit(convolution_of(n, x, filter), {x, filter}));
 }
 
-/// Reduces the spatial axes, which `reduce` gets along with the channels-last input.
-template <class Reduce>
-Value pool_globally(Builder& b, Value input, Reduce reduce) {
-  const Value x = channels_last(b, input);
-  Ints axes = first_integers(x.rank() - 1);
-  axes.erase(axes.begin());
-  return channels_first(b, reduce(x, axes));
+int64_t entry_for(const Ints& values, size_t axis, size_t rank, int64_t fallback) {
+  require(values.empty() || values.size() == rank, "{} does not fit {} spatial axes", values, rank);
+  return values.empty() ? fallback : values[axis];
 }
-
-Values global_average(Builder& b, OnnxNode& n) {
-  return {pool_globally(b, n.input(0), [&](Value x, const Ints& axes) { return b.mean(x, axes, true); })};
-}
-
-template <Fn fn>
-Value global_fold(Builder& b, Value input) {
-  return pool_globally(b, input, [&](Value x, const Ints& axes) { return b.reduce(fn, x, axes, true); });
-}
-
-/// sum(|x| ^ p) ^ (1 / p)
-template <class Sum>
-Values lp_pool(Builder& b, OnnxNode& n, Sum sum) {
-  const Value x = n.input(0);
-  const auto p = static_cast<double>(n.integer("p", 2));
-  const Value powers = b.apply(Fn::pow, {b.apply(Fn::abs, {b.cast(x, arithmetic_dtype(x.dtype()))}), p});
-  return {b.cast(b.apply(Fn::pow, {sum(b, powers), 1 / p}), x.dtype())};
-}
-
-Values pool_lp(Builder& b, OnnxNode& n) {
-  return lp_pool(b, n, [&](Builder& /*b*/, Value powers) {
-    const Ints kernel = n.attr<Ints>("kernel_shape");
-    const WindowOptions options = pool_options(n);
-    if (options.ceil_mode) OnnxNode::refuse("ceil_mode = 1");
-    const Value means = average_pool(b, channels_last(b, powers), kernel, options, true);
-    return channels_first(b, b.mul(means, static_cast<double>(element_count(kernel))));
-  });
-}
-
-constexpr auto rows = std::to_array<OnnxOp>({
-    {"Conv", conv},
-    {"ConvTranspose", conv_transpose},
-    {"MaxPool", pool_max},
-    {"AveragePool", pool_average},
-    {"LpPool", pool_lp},
-    {"GlobalMaxPool", [](Builder& b, OnnxNode& n) -> Values { return {global_fold<Fn::max>(b, n.input(0))}; }},
-    {"GlobalAveragePool", global_average},
-    {"GlobalLpPool", [](Builder& b, OnnxNode& n) -> Values { return lp_pool(b, n, global_fold<Fn::add>); }},
-});
-
-}  // namespace
 
 OnnxOps window_ops() { return rows; }
 

@@ -46,12 +46,6 @@ Values least_squares(Builder& b, TfNode& n) {
 
 Expr per_matrix(const Expr& x) { return {x.builder(), x.builder().squeeze(x, {-2, -1})}; }
 
-Values determinant(Builder& b, TfNode& n) {
-  const Lu a = lu(matrices(b, n, 0));
-  const Expr product = diagonal_of(a.factors).to(DType::f64).reduced(Fn::mul, {-1});
-  return {per_matrix(product.to(a.parity.dtype()) * a.parity)};
-}
-
 Values log_determinant(Builder& b, TfNode& n) {
   const Lu a = lu(matrices(b, n, 0));
   const Expr diagonal = diagonal_of(a.factors);
@@ -98,7 +92,7 @@ constexpr TfOp rows[] = {
     {"Cross", cross},
     {"LogMatrixDeterminant", log_determinant, "sign log_abs_determinant"},
     {"Lu", lu_factors, "lu p"},
-    {"MatrixDeterminant", determinant},
+    {"MatrixDeterminant", [](Builder& b, TfNode& n) -> Values { return {determinant(matrices(b, n, 0))}; }},
     {"MatrixInverse", inverse},
     {"MatrixSolve", solve_system},
     {"MatrixSolveLs", least_squares},

@@ -1,6 +1,4 @@
 // Random tensors. Stateless ops match TensorFlow's CPU kernels; stateful ones draw a new stream on every run.
-#include <cmath>
-
 #include "import/tf/ops/operands.hpp"
 #include "import/tf/ops/sparse_tensor.hpp"
 #include "import/tf/translator.hpp"
@@ -80,11 +78,7 @@ Values key_and_counter(Builder& b, TfNode& n) {
 }
 
 Values categorical(Builder& b, TfNode& n, const Philox& source) {
-  const Expr logits = operand(b, n, 0, 2).to(DType::f64);
-  const Expr finite = where(abs(logits) < INFINITY, logits, -INFINITY);
-  const Expr totals(b, cumulative(b, Combine::add, exp(finite - finite.reduced(Fn::max, {1})), 1));
-  const Expr targets = random_uniform(source, DType::f64, {logits.shape()[0], b.count_of(n.input(1))});
-  const Value classes = searchsorted(b, totals, targets * totals.part(1, logits.shape()[1] - 1), /*after_equal=*/true);
+  const Value classes = random_classes(source, operand(b, n, 0, 2), b.count_of(n.input(1)));
   return {b.cast(classes, n.dtype("output_dtype", DType::i64))};
 }
 
