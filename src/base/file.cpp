@@ -28,6 +28,11 @@ class Descriptor {
   int number_;
 };
 
+struct Unmap {
+  std::size_t size;
+  void operator()(void* address) const { ::munmap(address, size); }
+};
+
 Error file_error(const std::filesystem::path& path, std::string_view action, int code, std::string fix) {
   return Error({.where = format("file '{}'", path.string()),
                 .cause = format("it cannot be {}: {}", action, std::generic_category().message(code)),
@@ -59,8 +64,10 @@ MappedFile map_file(const std::filesystem::path& path) {
   if (size == 0) return {};
   void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (address == MAP_FAILED) throw unreadable(errno);
-  return {{static_cast<const char*>(address), size}, {address, [size](void* p) { ::munmap(p, size); }}};
+  return {{static_cast<const char*>(address), size}, {address, Unmap{size}}};
 }
+
+bool is_mapping(const std::shared_ptr<const void>& owner) { return std::get_deleter<Unmap>(owner) != nullptr; }
 
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
   const auto unwritable = [&](int code) {

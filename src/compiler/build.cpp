@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/model_file.hpp"
+#include "compiler/own_weights.hpp"
 #include "import/onnx/importer.hpp"
 #include "import/tf/importer.hpp"
 #include "passes/simplify.hpp"
@@ -61,7 +62,9 @@ Engine build(const std::filesystem::path& model, const BuildOptions& given) {
   Recipe recipe{.model = std::move(models.front()), .precision = options.precision};
   std::move(models.begin() + 1, models.end(), std::back_inserter(recipe.other_ranks));
   recipe.profiles = choose_profiles(recipe.model, options.shapes);
-  recipe.model.graph = precision::with_widening_products(simplify(recipe.model.graph, options.progress));
+  recipe.model.graph =
+      precision::with_widening_products(with_own_weights(simplify(recipe.model.graph, options.progress)));
+  for (Model& other : recipe.other_ranks) other.graph = with_own_weights(other.graph);
   if (is_lower) return Engine(precision::compile_guarded(std::move(recipe), device, options, batches, naming));
   report(options.progress, "compiling", 0, 1);
   return Engine(
