@@ -114,8 +114,11 @@ Bounds combined_bounds(Atom::Kind kind, Bounds a, Bounds b) {
 bool provably_non_negative(const Dim& a) { return a.bounds().low >= 0; }
 
 bool provably_different(const Dim& a, const Dim& b) {
-  const Bounds gap = (a - b).bounds();
-  return gap.low > 0 || gap.high < 0;
+  const Dim difference = a - b;
+  int64_t step = 0;  // 4*n is never 1.
+  for (const Term& term : difference.terms()) step = std::gcd(step, term.coefficient);
+  const Bounds gap = difference.bounds();
+  return gap.low > 0 || gap.high < 0 || (step > 1 && difference.offset() % step != 0);
 }
 
 }  // namespace ingot

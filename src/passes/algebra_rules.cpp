@@ -3,6 +3,8 @@
 
 #include "ops/elementwise.hpp"
 #include "ops/movement.hpp"
+#include "ops/reduction.hpp"
+#include "passes/recognize/patterns.hpp"
 #include "passes/rules.hpp"
 
 namespace ingot {
@@ -62,6 +64,33 @@ std::optional<Value> shrink_uniform_operand(Builder& b, const Match& m) {
   return std::nullopt;
 }
 
+/// A tensor filled with one number is that number, if the other operands give the shape or are filled too.
+std::optional<Value> shrink_filled_operands(Builder& b, const Match& m) {
+  if (!m.op.is<Map>()) return std::nullopt;
+  Values inputs = m.inputs;
+  for (Value& input : inputs) {
+    if (!uniform_number(input)) continue;
+    while (is_view(input)) input = input.operand(0);
+    input = b.reshape(input, Shape(m.type.rank(), 1));
+  }
+  const bool keeps_shape = std::ranges::count(inputs, m.type.shape, &Value::shape) > 0;
+  if (inputs == m.inputs || !(keeps_shape || std::ranges::all_of(inputs, constant_of))) return std::nullopt;
+  return b.broadcast_to(b.emit(m.op, inputs), m.type.shape);
+}
+
+/// A sum of ones is a count. Keras' group norm weighs its moments with them.
+std::optional<Value> count_ones(Builder& b, const Match& m) {
+  const auto* sum = m.op.as<Reduce>();
+  if (!sum || sum->fn != Fn::add || uniform_number(m.inputs[0]) != 1.0) return std::nullopt;
+  const Dim count = element_count(permuted(m.inputs[0].shape(), sum->axes));
+  return b.broadcast_to(b.size_value(count, m.type.dtype), m.type.shape);
+}
+
+std::optional<Value> decide_select(Builder& b, const Match& m) {
+  const auto condition = is_map(m, {Fn::select}) ? uniform_number(m.inputs[0]) : std::nullopt;
+  return condition ? std::optional(b.broadcast_to(m.inputs[*condition != 0 ? 1 : 2], m.type.shape)) : std::nullopt;
+}
+
 /// A cast to the same type does nothing, nor does one that takes a widened half back to its own.
 std::optional<Value> drop_idle_cast(Builder& /*b*/, const Match& m) {
   if (!m.op.is<Cast>()) return std::nullopt;
@@ -70,8 +99,9 @@ std::optional<Value> drop_idle_cast(Builder& /*b*/, const Match& m) {
   return x.dtype() == m.type.dtype ? std::optional(x) : std::nullopt;
 }
 
-constexpr auto rules = std::to_array<Rule>({constant_goes_right, drop_neutral, subtract_by_adding, multiply_out_power,
-                                            shrink_uniform_operand, drop_idle_cast});
+constexpr auto rules =
+    std::to_array<Rule>({constant_goes_right, drop_neutral, subtract_by_adding, multiply_out_power,
+                         shrink_uniform_operand, decide_select, shrink_filled_operands, count_ones, drop_idle_cast});
 
 }  // namespace
 

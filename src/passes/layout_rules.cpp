@@ -94,6 +94,8 @@ bool ends_epilogue(Value x, int depth = 6) {
          });
 }
 
+Value untransposed(Value x) { return x.made_by<Transpose>() ? x.operand(0) : x; }
+
 /// The shape that an operand broadcast to `to` needs in order to broadcast to `from` instead.
 std::optional<Shape> before_reshape(std::span<const Dim> operand, const Shape& from, const Shape& to) {
   Shape shape;
@@ -116,7 +118,7 @@ std::optional<Value> sink_reshape(Builder& b, const Match& m) {
   if (!m.op.is<Map>() && !m.op.is<Cast>()) return std::nullopt;
   const auto fills = [&](Value x) { return x.shape() == m.type.shape; };
   const auto leader = std::ranges::find_if(
-      m.inputs, [&](Value x) { return fills(x) && x.made_by<Reshape>() && ends_epilogue(x.operand(0)); });
+      m.inputs, [&](Value x) { return fills(x) && x.made_by<Reshape>() && ends_epilogue(untransposed(x.operand(0))); });
   if (leader == m.inputs.end() ||
       std::ranges::any_of(m.inputs, [&](Value x) { return fills(x) && ends_epilogue(x); })) {
     return std::nullopt;

@@ -21,17 +21,23 @@ std::vector<Rule> joined(std::initializer_list<std::span<const Rule>> families) 
 Graph simplify(const Graph& graph, const Progress& progress) {
   // Every sweep leaves a correct graph, so the limit can only cost speed.
   constexpr size_t max_sweeps = 16;
-  constexpr auto formulas = std::to_array<Rule>({recognize_norm, recognize_gelu});
+  constexpr size_t formula_sweeps = 3;
+  constexpr std::array<Rule, 1> gelus = {recognize_gelu};
+  constexpr std::array<Rule, 1> norms = {recognize_norm};
   constexpr auto layers = std::to_array<Rule>({recognize_attention, tidy_attention, recognize_rotation});
-  const std::vector<Rule> rules = joined({algebra_rules(), layout_rules(), view_rules(), weight_rules(), layers});
-  bool changed = true;
+  Graph result = widen_halves(graph);
+  const auto settle = [&](const std::vector<Rule>& rules, size_t sweeps) {
+    bool changed = true;
+    for (size_t sweep = 0; changed && sweep < sweeps; ++sweep) {
+      if (sweeps == max_sweeps) report(progress, "simplifying", sweep, max_sweeps);
+      changed = false;
+      result = trim_regions(rewrite(result, rules, changed), changed);
+    }
+  };
   // Formulas go first, before the layout rules can move some of their parts and not others.
-  Graph result = rewrite(widen_halves(graph), joined({formulas, algebra_rules(), merging_rules()}), changed);
-  for (size_t sweep = 0; changed && sweep < max_sweeps; ++sweep) {
-    report(progress, "simplifying", sweep, max_sweeps);
-    changed = false;
-    result = trim_regions(rewrite(result, rules, changed), changed);
-  }
+  settle(joined({gelus, norms, algebra_rules(), merging_rules()}), 1);
+  settle(joined({norms, algebra_rules(), merging_rules()}), formula_sweeps);
+  settle(joined({norms, algebra_rules(), layout_rules(), view_rules(), weight_rules(), layers}), max_sweeps);
   return drop_unobserved_state(merge_projections(result));
 }
 

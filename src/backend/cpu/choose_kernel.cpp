@@ -11,7 +11,6 @@
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
 #include "passes/fuse.hpp"
-#include "passes/strided_view.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -19,7 +18,7 @@ namespace {
 /// The right operand of a product is packed anyway, as quickly from columns as from rows.
 bool reads_through(const Node& anchor, size_t index) {
   const Value operand = anchor.inputs[index];
-  if (anchor.op.is<Attention>()) return stays_strided(operand);
+  if (anchor.op.is<Attention>()) return attention_reads_through(anchor, index);
   const auto* transpose = operand.made_by<Transpose>();
   if (!anchor.op.is<MatMul>() || index != 1 || !transpose) return false;
   Ints swapped = first_integers(operand.rank());

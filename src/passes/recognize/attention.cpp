@@ -54,7 +54,8 @@ Shape split_batch(Value queries) {
 class Scores {
  public:
   Scores(Builder& b, const std::vector<ScoreLink>& path) : b_(&b) {
-    const auto& [kind, product, axes, operand] = path.front();
+    const Value product = path.front().value;
+    const ScoreAxes axes = path.front().axes;
     const Value rows = product.operand(0);
     const Value columns = b.move_axis(product.operand(1), -1, -2);
     q_ = axes.query < axes.key ? rows : columns;
@@ -68,9 +69,10 @@ class Scores {
   Value attend(Value values, const Shape& batch) {
     widen(matrices_of(batch, rows_of(q_.shape()), rows_of(k_.shape())));
     values = filling(*b_, values, batch, rows_of(values.shape()));
-    Shape pair = {element_count(batch), 1};
-    if (batch.size() > 1) pair = {element_count(std::span(batch).first(batch.size() - 1)), batch.back()};
-    if (batch.size() == 1 && element_count(items_and_heads_) == batch.front()) pair = items_and_heads_;
+    const Dim count = element_count(batch);
+    Shape pair = items_and_heads_;
+    if (element_count(pair) != count) pair = {count / pair.back(), pair.back()};
+    if (element_count(pair) != count) pair = {count, 1};
     const Ints swap_heads = {0, 2, 1, 3};
     const auto operand = [&](Value x) { return b_->transpose(with_batch(*b_, x, pair), swap_heads); };
     const Value q = operand(q_);
@@ -85,18 +87,11 @@ class Scores {
     return permuted(shape, link.axes.order(shape.size()));
   }
 
-  Value operand_in_order(const ScoreLink& link, size_t i) const {
-    return b_->transpose(link.value.operand(i), link.axes.order(link.value.rank()));
-  }
-
-  template <class Change>
-  void change_each(Change change) {
-    for (Value* x : {&q_, &k_, &bias_}) {
-      if (*x) *x = change(*x);
-    }
-  }
-
   void widen(const Shape& scores) {
+    if (Shape batch = batch_of(scores); batch.size() > 1) {
+      while (batch.size() > 2 && batch.back() == 1) batch.pop_back();
+      items_and_heads_ = {element_count(std::span(batch).first(batch.size() - 1)), batch.back()};
+    }
     q_ = filling(*b_, q_, batch_of(scores), rows_of(scores));
     k_ = filling(*b_, k_, batch_of(scores), scores.back());
     if (bias_) bias_ = b_->broadcast_to(bias_, scores);
@@ -104,35 +99,38 @@ class Scores {
 
   void move(const ScoreLink& link, const ScoreLink& previous) {
     if (link.value.made_by<Reshape>()) {
-      const Shape batch = batch_of(in_order(link, link.value.shape()));
-      change_each([&](Value x) { return with_batch(*b_, x, batch); });
+      const Shape scores = in_order(link, link.value.shape());
+      q_ = b_->reshape(q_, matrices_of(batch_of(scores), rows_of(scores), q_.shape().back()));
+      k_ = b_->reshape(k_, matrices_of(batch_of(scores), scores.back(), k_.shape().back()));
+      if (bias_) bias_ = b_->reshape(bias_, scores);
     } else if (const auto* transpose = link.value.made_by<Transpose>()) {
       const size_t rank = link.value.rank();
       const Ints perm =
           permuted(inverse_permutation(previous.axes.order(rank)), permuted(transpose->perm, link.axes.order(rank)));
-      change_each([&](Value x) { return b_->transpose(x, perm); });
+      for (Value* x : {&q_, &k_, &bias_}) {
+        if (*x) *x = b_->transpose(*x, perm);
+      }
     }
   }
 
   void follow(const ScoreLink& link, const ScoreLink& previous) {
     Builder& b = *b_;
     const Value x = link.value;
-    const auto other = [&] { return operand_in_order(link, (applies(x, Fn::select) ? 3 : 1) - link.operand); };
+    const Value other = link.other ? b.transpose(link.other, link.axes.order(x.rank())) : Value();
     if (link.kind == Kind::move) move(link, previous);
-    if (link.kind == Kind::weigh) q_ = b.apply(x.made_by<Map>()->fn, {q_, other()});
-    if (link.kind == Kind::floor && bias_) bias_ = b.max(bias_, other());
-    if (link.kind == Kind::guard) op_.zero_masked_rows = true;
+    if (link.kind == Kind::weigh) q_ = b.apply(x.made_by<Map>()->fn, {q_, other});
+    if (link.kind == Kind::floor && bias_) bias_ = b.max(bias_, link.number);
+    if (link.kind == Kind::guard || link.kind == Kind::remask) op_.zero_masked_rows = true;
     if (link.kind == Kind::scale) {
-      op_.scale *= with_factor(x)->number;
-      if (bias_) bias_ = b.mul(bias_, with_factor(x)->number);
+      op_.scale *= link.number;
+      if (bias_) bias_ = b.mul(bias_, link.number);
     } else if (link.kind == Kind::bias) {
-      const Value term = applies(x, Fn::sub) ? b.apply(Fn::neg, {other()}) : other();
+      const Value term = applies(x, Fn::sub) ? b.apply(Fn::neg, {other}) : other;
       bias_ = bias_ ? b.add(bias_, term) : term;
     } else if (link.kind == Kind::mask) {
       const Value seen = bias_ ? bias_ : b.scalar(0, x.dtype());
-      const Value hidden = b.scalar(std::min(*uniform_number(x.operand(3 - link.operand)), swallowing_bias), x.dtype());
-      const Value condition = operand_in_order(link, 0);
-      bias_ = link.operand == 1 ? b.select(condition, seen, hidden) : b.select(condition, hidden, seen);
+      const Value flags = b.cast(other, DType::boolean);
+      bias_ = link.hides_where_set ? b.select(flags, link.number, seen) : b.select(flags, seen, link.number);
     }
     widen(in_order(link, x.shape()));
   }

@@ -1,6 +1,7 @@
 #include "passes/recognize/score_path.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
@@ -19,111 +20,136 @@ constexpr double highest_mask = -1e9;
 
 /// The last axis of `from`, other than `taken`, that a reshape keeps whole as `axis` of `to`. Otherwise -1.
 int64_t axis_before_reshape(const Shape& from, const Shape& to, int64_t axis, int64_t taken) {
+  const Dim outer = element_count(std::span(to).first(axis));
   const Dim inner = element_count(std::span(to).subspan(axis + 1));
   for (int64_t i = std::ssize(from); i-- > 0;) {
-    if (i != taken && from[i] == to[axis] && (from[i] == 1 || element_count(std::span(from).subspan(i + 1)) == inner)) {
-      return i;
-    }
+    if (i == taken) continue;
+    // Any two of these imply the third, though its sizes may go by other names.
+    const std::array agree = {element_count(std::span(from).first(i)) == outer, from[i] == to[axis],
+                              element_count(std::span(from).subspan(i + 1)) == inner};
+    if (std::ranges::count(agree, true) >= 2 || (from[i] == 1 && to[axis] == 1)) return i;
   }
   return -1;
 }
 
-/// For select(x == x, x, 0) or its opposite, which operand x is.
-std::optional<size_t> guarded_operand(Value select) {
-  const bool is_negated = applies(select.operand(0), Fn::logical_not);
-  const Value test = is_negated ? select.operand(0).operand(0) : select.operand(0);
-  const size_t kept = is_negated ? 2 : 1;
-  const Value x = select.operand(kept);
-  const bool is_guard =
-      applies(test, Fn::equal) && test.node->inputs == Values{x, x} && uniform_number(select.operand(3 - kept)) == 0.0;
-  return is_guard ? std::optional(kept) : std::nullopt;
+std::optional<ScoreAxes> axes_before(Value x, ScoreAxes axes) {
+  if (const auto* op = x.made_by<Transpose>()) return ScoreAxes{op->perm[axes.query], op->perm[axes.key]};
+  if (!x.made_by<Reshape>()) return axes;
+  const int64_t key = axis_before_reshape(x.operand(0).shape(), x.shape(), axes.key, -1);
+  const int64_t query = axis_before_reshape(x.operand(0).shape(), x.shape(), axes.query, key);
+  return std::min(query, key) < 0 ? std::nullopt : std::optional(ScoreAxes{query, key});
 }
 
-class Tracer {
- public:
-  explicit Tracer(const Match& m) : m_(m) {}
+bool is_move(Value x) { return is_view(x) && !x.made_by<Slice>(); }
 
-  /// `uses` is how often the link after `x` reads it.
-  Path trace(Value x, ScoreAxes axes, bool is_weights, size_t uses, int length) const {
-    const auto count = m_.use_counts.find(x);
-    if (length > max_links || (count != m_.use_counts.end() && count->second > uses)) return {};
-    if (!is_weights && is_product_of_two_inputs(x, axes)) return {{Kind::product, x, axes}};
-    for (const ScoreLink& link : is_weights ? links_after_softmax(x, axes) : links_before_softmax(x, axes)) {
-      const auto inner_axes = axes_of_operand(link);
-      if (!inner_axes) continue;
-      const Value inner = link.kind == Kind::round ? unrounded(x) : x.operand(link.operand);
-      // Repeating a weight along the keys is not repeating its score.
-      if (is_weights && inner.shape()[inner_axes->key] != x.shape()[axes.key]) continue;
-      Path path = trace(inner, *inner_axes, is_weights && link.kind != Kind::softmax, link.kind == Kind::guard ? 3 : 1,
-                        length + 1);
-      if (path.empty()) continue;
-      path.push_back(link);
-      return path;
+/// Flags, and whether they are negated, under their broadcasts and casts.
+using Condition = std::pair<Value, bool>;
+
+Condition condition_of(Value x, bool is_negated = false) {
+  if (applies(x, Fn::logical_not)) return condition_of(x.operand(0), !is_negated);
+  const bool keeps_flags = x.made_by<Broadcast>() || (x.made_by<Cast>() && x.operand(0).dtype() == DType::boolean);
+  return keeps_flags ? condition_of(x.operand(0), is_negated) : Condition(x, is_negated);
+}
+
+Condition hidden_keys(const ScoreLink& link) { return condition_of(link.other, !link.hides_where_set); }
+
+/// Reads x as a choice between a tensor and a number: a select, a product with flags, or tf2onnx's sum of two of those.
+std::optional<ScoreLink> choice_of(Value x, Kind kind) {
+  for (size_t i = 0; i < 2; ++i) {
+    if (const auto number = applies(x, Fn::select) ? uniform_number(x.operand(2 - i)) : std::nullopt) {
+      return ScoreLink{kind, x.operand(1 + i), x.operand(0), *number, i == 1};
     }
-    return {};
-  }
-
- private:
-  static bool is_product_of_two_inputs(Value x, ScoreAxes axes) {
-    if (!x.made_by<MatMul>() || x.made_by<MatMul>()->widens) return false;
-    const int64_t rows = std::ssize(x.shape()) - 2;
-    return std::min(axes.query, axes.key) == rows && !constant_of(x.operand(axes.key - rows));
-  }
-
-  static bool is_move(Value x) { return is_view(x) && !x.made_by<Slice>(); }
-
-  static std::optional<ScoreAxes> axes_of_operand(const ScoreLink& link) {
-    const auto [query, key] = link.axes;
-    if (const auto* op = link.value.made_by<Transpose>()) return ScoreAxes{op->perm[query], op->perm[key]};
-    if (!link.value.made_by<Reshape>()) return link.axes;
-    const Shape& from = link.value.operand(0).shape();
-    const int64_t inner_key = axis_before_reshape(from, link.value.shape(), key, -1);
-    const int64_t inner_query = axis_before_reshape(from, link.value.shape(), query, inner_key);
-    return std::min(inner_query, inner_key) < 0 ? std::nullopt : std::optional(ScoreAxes{inner_query, inner_key});
-  }
-
-  static Path links_after_softmax(Value x, ScoreAxes axes) {
-    if (is_move(x)) return {{Kind::move, x, axes}};
-    if (unrounded(x) != x) return {{Kind::round, x, axes}};
-    if (const auto* op = x.made_by<Softmax>(); op && op->axis == axes.key) return {{Kind::softmax, x, axes}};
-    if (const auto kept = applies(x, Fn::select) ? guarded_operand(x) : std::nullopt)
-      return {{Kind::guard, x, axes, *kept}};
-    return {};
-  }
-
-  static Path links_before_softmax(Value x, ScoreAxes axes) {
-    if (is_move(x)) return {{Kind::move, x, axes}};
-    if (const auto scaled = with_factor(x)) return {{Kind::scale, x, axes, scaled->value == x.operand(0) ? 0U : 1U}};
-    Path links;
-    for (size_t i = 0; x.made_by<Map>() && x.node->inputs.size() > 1 && i < 2; ++i) {
-      const size_t first = applies(x, Fn::select) ? 1 : 0;
-      const Value other = x.operand(first + 1 - i);
-      const double number = uniform_number(other).value_or(0);
-      const auto add_if = [&](bool holds, Kind kind) {
-        if (holds) links.push_back({kind, x, axes, first + i});
-      };
-      add_if(applies(x, Fn::add) || (applies(x, Fn::sub) && i == 0), Kind::bias);
-      add_if((applies(x, Fn::mul) || (applies(x, Fn::div) && i == 0)) && other.shape()[axes.key] == 1, Kind::weigh);
-      add_if(applies(x, Fn::select) && number <= highest_mask, Kind::mask);
-      add_if(applies(x, Fn::max) && number <= swallowing_bias, Kind::floor);
+    if (applies(x, Fn::mul) && condition_of(x.operand(i)).first.dtype() == DType::boolean) {
+      return ScoreLink{kind, x.operand(1 - i), x.operand(i), 0, false};
     }
-    return links;
+    if (!applies(x, Fn::add) || !applies(x.operand(i), Fn::mul)) continue;
+    auto choice = choice_of(x.operand(i), kind);
+    const auto filler = with_number(condition_of(x.operand(1 - i)).first, Fn::mul);
+    if (choice && filler && std::isfinite(filler->number) && condition_of(filler->value) == hidden_keys(*choice)) {
+      choice->number = filler->number;
+      return choice;
+    }
   }
+  return std::nullopt;
+}
 
-  const Match& m_;
-};
+Path links_after_softmax(Value x, ScoreAxes axes) {
+  if (is_move(x)) return {{Kind::move, x.operand(0)}};
+  if (unrounded(x) != x) return {{Kind::round, unrounded(x)}};
+  if (const auto* op = x.made_by<Softmax>(); op && op->axis == axes.key) return {{Kind::softmax, x.operand(0)}};
+  auto choice = choice_of(x, Kind::remask);
+  if (!choice || choice->number != 0) return {};
+  const auto [test, is_negated] = hidden_keys(*choice);
+  if (is_negated && applies(test, Fn::equal) && test.node->inputs == Values(2, choice->scores))
+    choice->kind = Kind::guard;
+  return {*choice};
+}
 
-/// Whether every link has an exact counterpart in an Attention, given the others.
-bool fits_one_bias(const Path& path) {
+Path links_before_softmax(Value x, ScoreAxes axes) {
+  if (is_move(x)) return {{Kind::move, x.operand(0)}};
+  if (const auto scaled = with_factor(x)) return {{Kind::scale, scaled->value, {}, scaled->number}};
+  if (const auto floor = with_number(x, Fn::max); floor && floor->number <= swallowing_bias) {
+    return {{Kind::floor, floor->value, {}, floor->number}};
+  }
+  if (const auto choice = choice_of(x, Kind::mask); choice && choice->number <= highest_mask) return {*choice};
+  Path links;
+  for (const size_t i : {0, 1}) {
+    if (applies(x, Fn::add) || (applies(x, Fn::sub) && i == 0))
+      links.push_back({Kind::bias, x.operand(i), x.operand(1 - i)});
+    if ((applies(x, Fn::mul) || (applies(x, Fn::div) && i == 0)) && x.operand(1 - i).shape()[axes.key] == 1) {
+      links.push_back({Kind::weigh, x.operand(i), x.operand(1 - i)});
+    }
+  }
+  return links;
+}
+
+bool is_product_of_queries_and_keys(Value x, ScoreAxes axes) {
+  if (!x.made_by<MatMul>() || x.made_by<MatMul>()->widens) return false;
+  const int64_t rows = std::ssize(x.shape()) - 2;
+  return std::min(axes.query, axes.key) == rows && !constant_of(x.operand(axes.key - rows));
+}
+
+/// `uses` is how often the link after `x` reads it.
+Path trace(const Match& m, Value x, ScoreAxes axes, bool is_weights, size_t uses, int length) {
+  const auto count = m.use_counts.find(x);
+  if (length > max_links || (count != m.use_counts.end() && count->second > uses)) return {};
+  if (!is_weights && is_product_of_queries_and_keys(x, axes))
+    return {{.kind = Kind::product, .value = x, .axes = axes}};
+  const auto inner = axes_before(x, axes);
+  if (!inner) return {};
+  for (ScoreLink link : is_weights ? links_after_softmax(x, axes) : links_before_softmax(x, axes)) {
+    // Repeating a weight along the keys is not repeating its score.
+    if (is_weights && !x.made_by<Reshape>() && link.scores.shape()[inner->key] != x.shape()[axes.key]) continue;
+    const bool stays_weights = is_weights && link.kind != Kind::softmax;
+    Path path = trace(m, link.scores, *inner, stays_weights, link.kind == Kind::guard ? 3 : 1, length + 1);
+    if (path.empty()) continue;
+    link.value = x;
+    link.axes = axes;
+    path.push_back(link);
+    return path;
+  }
+  return {};
+}
+
+/// Gives each mask a number that swallows the scores, and tells whether an Attention then computes the same.
+bool fit_to_one_bias(Path& path) {
   const auto changes_scores = [](const ScoreLink& link) { return link.kind > Kind::move && link.kind < Kind::softmax; };
-  const auto adds_bias = [&](const ScoreLink& link) { return link.kind >= Kind::bias && link.kind < Kind::softmax; };
+  const auto adds_bias = [](const ScoreLink& link) { return link.kind >= Kind::bias && link.kind < Kind::softmax; };
   for (auto link = path.begin(); link != path.end(); ++link) {
     const bool follows_bias = std::any_of(path.begin(), link, adds_bias);
     if (link->kind == Kind::weigh && follows_bias) return false;
-    // A mask that would not swallow the scores is lowered until it does, which any other bias could tell.
-    const bool is_lowered =
-        link->kind == Kind::mask && uniform_number(link->value.operand(3 - link->operand)) > swallowing_bias;
-    if (is_lowered && (follows_bias || std::any_of(link + 1, path.end(), changes_scores))) return false;
+    if (link->kind == Kind::mask && link->number > swallowing_bias) {
+      if (follows_bias || std::any_of(link + 1, path.end(), changes_scores)) return false;
+      link->number = swallowing_bias;
+    }
+    if (link->kind != Kind::remask) continue;
+    // It only changes the rows in which every key is hidden.
+    ScoreLink& mask = link[-2];
+    if (link[-1].kind != Kind::softmax || mask.kind != Kind::mask || hidden_keys(mask) != hidden_keys(*link) ||
+        !std::isfinite(mask.number) || std::any_of(path.begin(), link - 2, adds_bias)) {
+      return false;
+    }
+    mask.number = -HUGE_VAL;
   }
   return true;
 }
@@ -139,8 +165,8 @@ Ints ScoreAxes::order(size_t rank) const {
 
 Path trace_scores(const Match& m, Value weights, ScoreAxes axes) {
   if (element_count(weights.shape()) == 0) return {};
-  const Path path = Tracer(m).trace(weights, axes, true, 1, 0);
-  return fits_one_bias(path) ? path : Path();
+  Path path = trace(m, weights, axes, true, 1, 0);
+  return fit_to_one_bias(path) ? path : Path();
 }
 
 }  // namespace ingot

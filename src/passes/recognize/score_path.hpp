@@ -18,20 +18,24 @@ struct ScoreLink {
   enum class Kind : std::uint8_t {
     product,
     move,   ///< A reshape, transpose or broadcast.
-    scale,  ///< A product with a number, or a quotient by one.
-    weigh,  ///< A product with something that is the same for all keys, such as a temperature for each head.
-    bias,   ///< A sum or a difference.
-    mask,   ///< A select between the scores and a very low number.
-    floor,  ///< The greater of the scores and a very low number.
+    scale,  ///< A product with `number`.
+    weigh,  ///< A product with `other`, or a quotient by it, which is the same for all keys.
+    bias,   ///< A sum with `other`, or a difference.
+    mask,   ///< The very low `number` wherever the flags in `other` hide a key.
+    floor,  ///< The greater of the scores and the very low `number`.
     softmax,
-    round,  ///< To a half type and back.
-    guard,  ///< Zeros for NaN.
+    round,   ///< To a half type and back.
+    guard,   ///< Zeros for NaN.
+    remask,  ///< Zeros where the mask hid a key.
   };
 
   Kind kind;
-  Value value;
-  ScoreAxes axes;
-  size_t operand = 0;  ///< Which of its operands holds the scores.
+  Value scores = {};  ///< The value of the link before.
+  Value other = {};
+  double number = 0;
+  bool hides_where_set = false;
+  Value value = {};
+  ScoreAxes axes = {};
 };
 
 /// A bias at least this low swallows any score that it is added to.

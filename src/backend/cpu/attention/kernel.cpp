@@ -106,6 +106,12 @@ Graph expand_other_attention(const Graph& graph) {
   return rewrite(graph, {&rule, 1}, changed);
 }
 
+bool attention_reads_through(const Node& anchor, size_t index) {
+  const Value operand = anchor.inputs[index];
+  // Layers share a bias, such as T5's, so it pays to copy one whose heads are innermost.
+  return stays_strided(operand) && (index < 3 || strided_view(operand)->strides.back().bounds().high <= 1);
+}
+
 Kernel attention_kernel(const Step& step, const StepFormat& format) {
   const Node* anchor = anchor_of(*step.body);
   if (!anchor || !anchor->op.is<Attention>()) return nullptr;

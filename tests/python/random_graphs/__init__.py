@@ -1,0 +1,1 @@
+"""Seeded random ONNX graphs. `python -m random_graphs --help`, in tests/python, runs any number of them."""
