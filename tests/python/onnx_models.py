@@ -58,9 +58,9 @@ class Graph:
         return helper.make_graph(self.nodes, "test", self.inputs, results, self.initializers)
 
     def model(self, *outputs):
-        return helper.make_model(
-            self.proto(*outputs), opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10
-        )
+        versions = {node.domain: 1 for node in self.nodes} | {"": self.opset}
+        opsets = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
+        return helper.make_model(self.proto(*outputs), opset_imports=opsets, ir_version=10)
 
 
 def save(model, folder, **options):

@@ -96,6 +96,7 @@ void add_attribute(Attributes& attributes, std::string_view message, int depth) 
       case 14: value = parse_type(field.bytes()); break;
       case 20: type = field.integer(); break;
       case 21: reference = field.bytes(); break;
+      case 22: value = TensorProto{.message = field.bytes(), .is_sparse = true}; break;
       default: break;
     }
   });
@@ -128,7 +129,8 @@ GraphProto parse_graph(std::string_view message, int depth) {
   require(depth <= max_nesting, "its subgraphs nest more than {} deep", max_nesting);
   GraphProto graph;
   const auto add_initializer = [&](const TensorProto& tensor) {
-    graph.initializers[bytes_of_field(tensor.message, 8)] = tensor;
+    graph.initializers[bytes_of_field(tensor.is_sparse ? bytes_of_field(tensor.message, 1) : tensor.message, 8)] =
+        tensor;
   };
   const auto annotate = [&](const ValueInfo& info) { return graph.annotations.emplace(info.name, info).first->first; };
   for_each_field(message, [&](const WireField& field) {
@@ -138,7 +140,7 @@ GraphProto parse_graph(std::string_view message, int depth) {
       case 11: graph.inputs.push_back(parse_value_info(field.bytes())); break;
       case 12: graph.outputs.push_back(annotate(parse_value_info(field.bytes()))); break;
       case 13: annotate(parse_value_info(field.bytes())); break;
-      case 15: add_initializer({.message = bytes_of_field(field.bytes(), 1), .is_sparse = true}); break;
+      case 15: add_initializer({.message = field.bytes(), .is_sparse = true}); break;
       default: break;
     }
   });

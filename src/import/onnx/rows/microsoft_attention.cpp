@@ -39,9 +39,11 @@ Attended masked_attention(Builder& b, OnnxNode& n, const Values& qkv, const Dim&
   bias.add(addend);
   if (mask) bias.allow(unmasked_keys(b, mask, q, k), penalty);
   if (n.flag("unidirectional")) {
-    // A single query sees every key.
-    const Dim first_query = past + k.shape()[1] * max(2 - q.shape()[1], 0);
-    bias.allow(key_numbers(b, k) <= query_numbers(b, q) + size_expr(b, first_query, DType::i64));
+    const Expr query = query_numbers(b, q);
+    const Expr earlier = key_numbers(b, k) <= query + size_expr(b, past, DType::i64);
+    // The last query sees every key, even if there are more keys than queries.
+    const bool is_square = k.shape()[1] == past + q.shape()[1];
+    bias.allow(is_square ? earlier : earlier || query == size_expr(b, q.shape()[1] - 1, DType::i64));
   }
   return attend(b, q, k, v, {.scale = scale_of(n), .bias = bias.value()});
 }

@@ -10,8 +10,6 @@
 namespace ingot::onnx {
 namespace {
 
-constexpr int64_t longest_wide_transform = 32;
-
 struct Transform {
   bool inverse = false;
   bool one_sided = false;
@@ -21,11 +19,9 @@ struct Transform {
 Value transformed(Builder& b, Value x, const Dim& length, Transform how) {
   const std::optional<int64_t> parts = x.shape().back().constant();
   require(parts == 1 || parts == 2, "the last axis of {} must have a fixed size of 1 or 2", x.type());
-  // float64 costs little for a short transform, and a length from the data takes a route that rounds far more.
-  const bool is_wide = depends_on_data(length) || provably_non_negative(longest_wide_transform - length);
-  const auto part = [&](int64_t place) {
-    return Expr(b, b.squeeze(b.narrow(x, -1, place, 1), {-1})).to(is_wide ? DType::f64 : arithmetic_dtype(x.dtype()));
-  };
+  // A length from the data takes the long route, through three padded transforms, whose rounding would show.
+  const DType wide = depends_on_data(length) ? DType::f64 : arithmetic_dtype(x.dtype());
+  const auto part = [&](int64_t place) { return Expr(b, b.squeeze(b.narrow(x, -1, place, 1), {-1})).to(wide); };
   const Complex z = parts == 2 ? Complex{part(0), part(1)} : as_complex(part(0));
   if (how.inverse && how.one_sided) return b.cast(b.unsqueeze(inverse_real_dft(z, length), {-1}), x.dtype());
   const Complex bins = how.inverse                   ? inverse_dft(z, length)
