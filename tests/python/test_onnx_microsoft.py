@@ -4,7 +4,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from onnx_models import Fed, Graph, OpCase, assert_matches_onnxruntime, ints, normal, positive
+import ingot
+from onnx_models import Fed, Graph, OpCase, assert_matches_onnxruntime, assert_same, ints, normal, positive, run_onnxruntime, save
 
 RNG = np.random.default_rng(0)
 
@@ -47,6 +48,17 @@ FUSED = [
     case("NhwcMaxPool", codes(1, 5, 5, 3), kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1),
     case("SkipLayerNormalization", X, normal(1, 5, 16), positive(16), normal(16), normal(16, seed=1), epsilon=1e-3),
     case("SkipSimplifiedLayerNormalization", X, tokens(2, 5, 16, seed=1), positive(16), normal(16)),
+    case("CDist", normal(3, 4), normal(5, 4), metric="euclidean"),
+    case("Inverse", normal(2, 4, 4) + 3 * np.eye(4, dtype=np.float32)),
+    case("Trilu", X, np.int64(1), upper=0),
+    case("GatherND", X, ints(1, 4, 0, 2).reshape(2, 2)),
+    case("GridSample", IMAGE, normal(2, 3, 3, 2)),
+    case("TransposeMatMul", X, normal(3, 16), transB=1),
+    case("CausalConvWithState", X, normal(5, 1, 3), normal(5), normal(2, 5, 2), activation="silu", ndim=1, results=2),
+    case(
+        "LinearAttention", X, normal(2, 5, 8) / 3, normal(2, 5, 6), normal(2, 2, 4, 3), -positive(2, 5, 2), positive(2, 5, 1) / 3,
+        q_num_heads=4, kv_num_heads=2, results=2,
+    ),
     OpCase("SimplifiedLayerNormalization", X, positive(16)),
     case("EmbedLayerNormalization", WORDS, whole(KEPT), *EMBEDDINGS, whole(KEPT), results=3),
     case("EmbedLayerNormalization", WORDS, whole(KEPT), *EMBEDDINGS, None, whole([[6, 5, 4, 3, 2]]), results=2),
@@ -111,6 +123,11 @@ QUANTIZED = [
     case("MatMulNBits", tokens(2, 5, 40), codes(6, 3, 8), positive(6, 3), codes(6, 2), None, normal(6), **FEW_BITS),
     case("MatMulNBits", tokens(2, 5, 40), codes(6, 3, 8), positive(6, 3), positive(6, 3), **FEW_BITS),
     case("MatMulNBits", tokens(2, 5, 48), codes(6, 3, 16), positive(18), codes(18), bits=8, **FEW_BITS | {"K": 48}),
+    *(case("MatMulBnb4", tokens(2, 5, 40), codes(120), positive(15), quant_type=kind, **FEW_BITS) for kind in (0, 1)),
+    case(
+        "QEmbedLayerNormalization", WORDS, whole(KEPT), *(codes(*table.shape) for table in EMBEDDINGS), whole(KEPT),
+        *[SCALE] * 5, *[ZERO] * 5, results=2,
+    ),
     case("GatherBlockQuantized", codes(9, 24), whole([[8, -1], [0, 3]]), positive(9, 3), codes(9, 2), block_size=16),
     case("GatherBlockQuantized", codes(9, 32), whole([8, 2]), positive(9, 2), bits=8, block_size=16),
 ]
@@ -127,3 +144,30 @@ def test_lookup_in_a_table_of_int4(axis, scales, device, tmp_path):
     operands = codes(20, 20, high=16).view(ml_dtypes.int4), graph.input("ids", ["n"], np.int64), positive(*scales)
     y = graph.GatherBlockQuantized(*operands, block_size=16, quantize_axis=axis, domain="com.microsoft")
     assert_matches_onnxruntime(graph.model(y), [{"ids": ints(19, 2)}], tmp_path, device)
+
+
+def test_ops_that_onnxruntime_runs_only_on_a_gpu(device, tmp_path):
+    x, scale, bias, weights = normal(2, 3, 3, 8), positive(8), normal(8), normal(8, 8)
+    fused, plain = Graph(21), Graph(21)
+    for graph in (fused, plain):
+        graph.input("x", x.shape)
+    domain = {"domain": "com.microsoft"}
+    actual = [
+        fused.GroupNorm("x", scale, bias, groups=2, activation=1, **domain),
+        fused.NhwcConv("x", weights.reshape(8, 1, 1, 8), bias, **domain),
+        fused.BiasSplitGelu("x", bias, **domain),
+        fused.BiasAdd("x", bias, "x", **domain),
+        fused.GemmFastGelu("x", weights, bias, **domain),
+    ]
+    normalized = plain.GroupNormalization(plain.Transpose("x", perm=[0, 3, 1, 2]), scale, bias, num_groups=2)
+    left, right = plain.Split(plain.Add("x", bias), axis=-1, num_outputs=2, results=2)
+    expected = [
+        plain.Transpose(plain.Mul(normalized, plain.Sigmoid(normalized)), perm=[0, 2, 3, 1]),
+        plain.Add(plain.MatMul("x", weights.T), bias),
+        plain.Mul(left, plain.Gelu(right)),
+        plain.Sum("x", bias, "x"),
+        plain.Gelu(plain.Add(plain.MatMul("x", weights), bias), approximate="tanh"),
+    ]
+    wanted = run_onnxruntime(plain.model(*expected), {"x": x}).values()
+    engine = ingot.build(save(fused.model(*actual), tmp_path), device=device)
+    assert_same(engine(x=x), dict(zip(actual, wanted, strict=True)))

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
 from onnxruntime import quantization
@@ -94,6 +95,19 @@ def test_statically_quantized_network(layout, activations, weights, device, tmp_
         weight_type=quantization.QuantType[weights],
     )
     assert_within_a_step(tmp_path / "quantized.onnx", device)
+
+
+@pytest.mark.parametrize("is_quantized", [False, True])
+def test_network_saved_by_the_optimizer(is_quantized, device, tmp_path):
+    path = save(small_network(), tmp_path)
+    if is_quantized:
+        quantization.quantize_dynamic(path, path, weight_type=quantization.QuantType.QUInt8)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "optimized.onnx")
+    onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    assert any(node.domain == "com.microsoft" for node in onnx.load(tmp_path / "optimized.onnx").graph.node)
+    assert_within_a_step(tmp_path / "optimized.onnx", device)
 
 
 def test_dynamically_quantized_network(device, tmp_path):

@@ -149,6 +149,7 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"AffineGrid", affine_grid},
     {"DeformConv", deformable_conv},
     {"GridSample", grid_sample},
+    {"com.microsoft.GridSample", grid_sample},
 });
 
 }  // namespace

@@ -123,6 +123,8 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"TensorScatter", tensor_scatter},
     {"OneHot", one_hot},
     {"Trilu", triangle},
+    {"com.microsoft.GatherND", gather_nd},
+    {"com.microsoft.Trilu", triangle},
 });
 
 }  // namespace

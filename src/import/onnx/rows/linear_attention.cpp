@@ -56,6 +56,7 @@ Values linear_attention(Builder& b, OnnxNode& n) {
 
 constexpr auto rows = std::to_array<OnnxOp>({
     {"LinearAttention", linear_attention},
+    {"com.microsoft.LinearAttention", linear_attention},
 });
 
 }  // namespace

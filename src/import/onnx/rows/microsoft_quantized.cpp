@@ -51,10 +51,6 @@ Value global_average(Builder& b, OnnxNode& n, Value x) {
   return b.mean(x, axes, true);
 }
 
-Value mean(Builder& b, OnnxNode& n, Value x) {
-  return b.mean(x, axes_or_all(n.ints("axes"), x), n.flag("keepdims", true));
-}
-
 Values concat(Builder& b, OnnxNode& n) {
   const Quantization output = per_tensor(b, n, 0);
   Values parts;
@@ -122,6 +118,35 @@ Values few_bit_product(Builder& b, OnnxNode& n) {
   return biased(b, b.matmul(n.input(0), weights), n.optional_input(5), weights.dtype());
 }
 
+/// What the codes of bitsandbytes stand for: a 4-bit float, or the quantiles of a normal distribution.
+Tensor four_bit_levels(int64_t kind) {
+  if (kind == 1) {
+    return Tensor::of<float>({16}, {-1.0F, -0.6961928F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F, -0.09105004F, 0.0F,
+        0.0795803F, 0.1609302F, 0.2461123F, 0.33791524F, 0.44070983F, 0.562617F, 0.72295684F, 1.0F});
+  }
+  if (kind != 0) OnnxNode::refuse(format("quant_type = {}", kind));
+  std::vector<float> levels;
+  for (const float sign : {1.0F, -1.0F}) {
+    for (const float twelfths : {0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F}) levels.push_back(sign * twelfths / 12);
+  }
+  return Tensor::of({16}, levels);
+}
+
+Values four_bit_float_product(Builder& b, OnnxNode& n) {
+  const Shape shape = {n.attr<int64_t>("N"), n.attr<int64_t>("K")};
+  const Tensor levels = four_bit_levels(n.attr<int64_t>("quant_type"));
+  n.waive("training_mode");
+  const Value weights = folded_apart(b, {n.input(1), n.input(2)}, [&](Builder& inner, const Values& given) {
+    // Here the high bits come first.
+    const Value pairs = inner.reverse(unpacked(inner, inner.reshape(given[0], {-1, 1}), 4, 2), {1});
+    const Value codes = inner.narrow(inner.reshape(pairs, {-1}), 0, 0, element_count(shape));
+    const Value values = inner.gather(inner.constant(levels), inner.cast(codes, DType::i32), 0);
+    const Value matrix = inner.reshape(dequantize_along(inner, values, {given[1]}, 0, n.attr<int64_t>("block_size")), shape);
+    return n.flag("transB", true) ? inner.transpose(matrix, {1, 0}) : matrix;
+  });
+  return {b.matmul(n.input(0), weights)};
+}
+
 Values gather_blocks(Builder& b, OnnxNode& n) {
   const Value data = n.input(0);
   const int64_t bits = n.integer("bits", 4);
@@ -145,6 +170,7 @@ Values gather_blocks(Builder& b, OnnxNode& n) {
 constexpr auto rows = std::to_array<OnnxOp>({
     {"com.microsoft.DynamicQuantizeMatMul", dynamic_product},
     {"com.microsoft.GatherBlockQuantized", gather_blocks},
+    {"com.microsoft.MatMulBnb4", four_bit_float_product},
     {"com.microsoft.MatMulIntegerToFloat", integer_product_to_float},
     {"com.microsoft.MatMulNBits", few_bit_product},
     {"com.microsoft.QLinearAdd", binary<Fn::add>},
@@ -153,7 +179,6 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"com.microsoft.QLinearGlobalAveragePool", unary<global_average>},
     {"com.microsoft.QLinearLeakyRelu", unary<leaky>},
     {"com.microsoft.QLinearMul", binary<Fn::mul>},
-    {"com.microsoft.QLinearReduceMean", unary<mean>},
     {"com.microsoft.QLinearSigmoid", unary<sigmoid>},
     {"com.microsoft.QLinearSoftmax", unary<softmax>},
     {"com.microsoft.QLinearWhere", where},

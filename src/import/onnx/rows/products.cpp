@@ -14,14 +14,28 @@ Value scaled(Builder& b, Value x, float factor) {
   return b.mul(x, factor);
 }
 
-Values det(Builder& b, OnnxNode& n) {
+Expr square_matrices(Builder& b, OnnxNode& n) {
   const Expr x(b, n.input(0));
   require(x.shape().size() >= 2, "{} does not hold matrices", n.input(0).type());
-  return {determinant(as_square(x.to(arithmetic_dtype(x.dtype())))).to(x.dtype())};
+  return as_square(x.to(arithmetic_dtype(x.dtype())));
+}
+
+Values inverse(Builder& b, OnnxNode& n) {
+  const Expr x = square_matrices(b, n);
+  return {solve(lu(x), identities_like(x, x.shape().back())).to(n.input(0).dtype())};
+}
+
+/// From each row of one matrix to each row of another.
+Values distances(Builder& b, OnnxNode& n) {
+  const Value difference = b.sub(b.unsqueeze(n.input(0), {1}), n.input(1));
+  const Value squares = b.reduce(Fn::add, b.mul(difference, difference), {2}, false);
+  return {n.choice<bool>("metric", {{"sqeuclidean", false}, {"euclidean", true}}) ? b.apply(Fn::sqrt, {squares}) : squares};
 }
 
 constexpr auto rows = std::to_array<OnnxOp>({
-    {"Det", det},
+    {"com.microsoft.CDist", distances},
+    {"com.microsoft.Inverse", inverse},
+    {"Det", [](Builder& b, OnnxNode& n) -> Values { return {determinant(square_matrices(b, n)).to(n.input(0).dtype())}; }},
     {"Gemm", gemm},
     {"MatMul", [](Builder& b, OnnxNode& n) -> Values { return {b.matmul(n.input(0), n.input(1))}; }},
     {"Einsum",

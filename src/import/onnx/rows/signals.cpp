@@ -17,12 +17,15 @@ struct Transform {
 
 /// Along the axis before the last.
 Value transformed(Builder& b, Value x, const Dim& length, Transform how) {
-  const std::optional<int64_t> parts = x.shape().back().constant();
-  require(parts == 1 || parts == 2, "the last axis of {} must have a fixed size of 1 or 2", x.type());
+  const Dim parts = x.shape().back();
+  for (const Dim& margin : {parts - 1, 2 - parts}) b.checks.non_negative(margin, "the last axis has size {}, not 1 or 2", {parts});
+  Shape after(x.rank(), 0);
+  after.back() = 2 - parts;
+  if (!parts.is_constant()) x = b.pad(x, Shape(x.rank(), 0), after, 0);
   // A length from the data takes the long route, through three padded transforms, whose rounding would show.
   const DType wide = depends_on_data(length) ? DType::f64 : arithmetic_dtype(x.dtype());
   const auto part = [&](int64_t place) { return Expr(b, b.squeeze(b.narrow(x, -1, place, 1), {-1})).to(wide); };
-  const Complex z = parts == 2 ? Complex{part(0), part(1)} : as_complex(part(0));
+  const Complex z = parts == 1 ? as_complex(part(0)) : Complex{part(0), part(1)};
   if (how.inverse && how.one_sided) return b.cast(b.unsqueeze(inverse_real_dft(z, length), {-1}), x.dtype());
   const Complex bins = how.inverse                   ? inverse_dft(z, length)
                        : how.one_sided && parts == 1 ? real_dft(z.real, length)

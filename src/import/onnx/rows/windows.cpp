@@ -51,6 +51,7 @@ Values causal_conv(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
   const Value filter = channels_last(b, n.input(1));
   require(x.rank() == 3 && filter.rank() == 3, "{} and {} must both have 3 axes", x.type(), n.input(1).type());
+  n.waive("ndim");  // The ranks say the same.
   const Dim kept = filter.shape()[1] - 1;
   const Value past = n.optional_input(3);
   if (past) b.checks.equal(past.shape().back(), kept, "the past state has {} positions but the kernel needs {}");
@@ -65,6 +66,7 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Conv", conv},
     {"ConvTranspose", conv_transpose},
     {"CausalConvWithState", causal_conv},
+    {"com.microsoft.CausalConvWithState", causal_conv},
 });
 
 }  // namespace
@@ -95,9 +97,14 @@ WindowOptions pool_options(OnnxNode& n) {
 Value filter_of(Builder& b, OnnxNode& n, Value weights) {
   const Value filter = channels_last(b, weights);
   const Ints kernel = n.ints("kernel_shape");
-  require(kernel.empty() || to_shape(kernel) == spatial_shape(filter), "the kernel_shape {} does not fit the filter {}",
-          kernel, weights.type());
-  return filter;
+  if (kernel.empty()) return filter;
+  require(kernel.size() + 2 == filter.rank(), "the kernel_shape {} does not fit the filter {}", kernel, weights.type());
+  // The attribute fixes the sizes of a filter that the model computes.
+  Shape shape = filter.shape();
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    b.checks.equal(std::exchange(shape[axis + 1], kernel[axis]), kernel[axis], "the filter has a size of {} where kernel_shape has {}");
+  }
+  return b.reshape(filter, shape);
 }
 
 Conv convolution_of(OnnxNode& n, Value x, Value filter) {
