@@ -18,7 +18,7 @@ Values biased_gelu(Builder& b, OnnxNode& n) {
 
 Values split_gelu(Builder& b, OnnxNode& n) {
   const Value x = b.add(n.input(0), n.input(1));
-  const Values halves = b.split(x, -1, Shape(2, x.shape().back() / 2));
+  const Values halves = b.split(x, -1, Shape(2, x.shape()[normalized_axis(-1, x.rank())] / 2));
   return {b.mul(halves[0], gelu(b, halves[1], false))};
 }
 
@@ -123,7 +123,7 @@ Values group_norm(Builder& b, OnnxNode& n) {
   const bool is_last = n.flag("channels_last", true);
   const Value x = is_last ? n.input(0) : channels_last(b, n.input(0));
   const auto groups = n.attr<int64_t>("groups");
-  require(groups > 0, "there must be at least one group, not {}", groups);
+  require(x.rank() >= 3 && groups > 0, "{} is not an image with {} groups of channels", x.type(), groups);
   const Value grouped =
       b.reshape(x, {x.shape().front(), element_count(spatial_shape(x)), groups, x.shape().back() / groups});
   const Value normal = b.reshape(standardize(b, grouped, {1, 3}, n.number("epsilon", 1e-5F)), x.shape());

@@ -150,6 +150,7 @@ Values four_bit_float_product(Builder& b, OnnxNode& n) {
 Values gather_blocks(Builder& b, OnnxNode& n) {
   const Value data = n.input(0);
   const int64_t bits = n.integer("bits", 4);
+  require(n.input(2).rank() == data.rank(), "the scales {} do not fit {}", n.input(2).type(), data.type());
   const int64_t axis = normalized_axis(n.integer("gather_axis", 0), data.rank());
   const int64_t blocked = normalized_axis(n.integer("quantize_axis", 1), data.rank());
   const int64_t block = n.integer("block_size", 128);

@@ -16,7 +16,7 @@ Value images_of(Builder& b, OnnxNode& n) {
   return channels_last(b, n.input(0));
 }
 
-Expr per_box(const Expr& x) { return x.reshaped({x.shape().front(), 1, 1, 1, 1}); }
+Expr per_box(const Expr& x) { return x.reshaped({element_count(x.shape()), 1, 1, 1, 1}); }
 
 Expr boxes_of(Builder& b, OnnxNode& n, int64_t columns) {
   const Value boxes = n.input(1);

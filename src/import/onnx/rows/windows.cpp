@@ -54,6 +54,7 @@ Values causal_conv(Builder& b, OnnxNode& n) {
   n.waive("ndim");  // The ranks say the same.
   const Dim kept = filter.shape()[1] - 1;
   const Value past = n.optional_input(3);
+  require(!past || past.rank() == 3, "the past state must have 3 axes");
   if (past) b.checks.equal(past.shape().back(), kept, "the past state has {} positions but the kernel needs {}");
   const Value joined = past ? b.concat({past, x}, 2) : b.pad(x, {0, 0, kept}, {0, 0, 0}, 0);
   const Value sums = convolution(b, channels_last(b, joined), filter, filter.shape().front().value(), {});
