@@ -23,6 +23,8 @@ class INGOT_API Array {
         std::shared_ptr<const void> owner = {});
   /// An array of DType::string that owns these strings, in row-major order. They may hold any bytes.
   static Array of_strings(Sizes shape, std::vector<std::string> strings);
+  /// An array of DType::list, with no axes, for an input that is a sequence.
+  static Array of_list(std::vector<Array> items);
 
   DType dtype() const { return dtype_; }
   const Sizes& shape() const { return shape_; }
@@ -36,6 +38,8 @@ class INGOT_API Array {
   }
   /// The elements of an array of strings, valid while it or a copy lives. Throws for other types.
   std::span<const std::string_view> strings() const;
+  /// The same for the items of a list.
+  std::span<const Array> items() const;
 
   /// This array if it is on `device`, or else a finished copy, taken after the work on CUDA's default stream.
   /// Strings cannot go to a GPU.

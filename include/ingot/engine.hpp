@@ -17,6 +17,8 @@ struct INGOT_API TensorInfo {
   std::string name;
   DType dtype;
   std::vector<Extent> shape;
+  bool is_sequence = false;  ///< It is passed as a list, and the type and the shape are those of each item.
+  bool is_optional = false;  ///< It may be missing from the inputs, or from the results.
 
   /// Such as "float32[batch, 3]".
   std::string type_text() const;

@@ -1,6 +1,6 @@
 """Hands NumPy arrays and DLPack tensors to the extension, and takes results back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -124,15 +124,28 @@ def view_buffer(where: str, value: object, stream: int, *, written: bool) -> _na
     return _view_dlpack(where, value, (stream or _DEFAULT_STREAM) if _is_on_gpu(value) else None)
 
 
-def run(
-    runner: _native.Engine | _native.Context,
-    inputs: Mapping[str, object],
-    input_names: Sequence[str],
-    output_names: Sequence[str],
-) -> dict[str, Any]:
-    require_names("the inputs", inputs, input_names)
-    results = runner.run({name: view_input(f"input '{name}'", value) for name, value in inputs.items()})
-    return {
-        name: _to_numpy(results[name]) if results[name].device == "cpu" else DeviceArray(results[name])
-        for name in output_names
-    }
+def _result(array: _native.Array | None) -> Any:
+    if array is None:
+        return None
+    if array.dtype == "list":
+        return [_result(item) for item in array.items()]
+    return _to_numpy(array) if array.device == "cpu" else DeviceArray(array)
+
+
+class Signature:
+    """The names of an engine's inputs and outputs, and how Python's values go in and come out."""
+
+    def __init__(self, engine: _native.Engine) -> None:
+        self.input_names = [tensor.name for tensor in engine.inputs]
+        self.output_names = [tensor.name for tensor in engine.outputs]
+        self._sequences = {tensor.name for tensor in engine.inputs if tensor.is_sequence}
+
+    def run(self, runner: _native.Engine | _native.Context, inputs: Mapping[str, object]) -> dict[str, Any]:
+        require_names("the inputs", inputs, self.input_names)
+        results = runner.run({name: self._view(name, value) for name, value in inputs.items() if value is not None})
+        return {name: _result(results.get(name)) for name in self.output_names}
+
+    def _view(self, name: str, value: object) -> _native.Array:
+        if name in self._sequences and isinstance(value, list | tuple):
+            return _native.list_of([view_input(f"input '{name}', item {i}", item) for i, item in enumerate(value)])
+        return view_input(f"input '{name}'", value)

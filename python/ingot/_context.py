@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ingot import _arrays, _native
@@ -16,10 +16,9 @@ def _stream_handle(stream: object) -> int:
 class Context:
     """One line of execution through an engine, with an arena and a stream of its own. See `Engine.context`."""
 
-    def __init__(self, context: _native.Context, input_names: Sequence[str], output_names: Sequence[str]) -> None:
+    def __init__(self, context: _native.Context, signature: _arrays.Signature) -> None:
         self._context = context
-        self._input_names = input_names
-        self._output_names = output_names
+        self._signature = signature
 
     @property
     def stream(self) -> int:
@@ -29,7 +28,7 @@ class Context:
     def output_shapes(self, input_shapes: Shapes) -> dict[str, tuple[int, ...]]:
         """The shapes of the buffers that `enqueue` needs for inputs of these shapes."""
         shapes = self._context.output_shapes(shape_lists(input_shapes))
-        return {name: tuple(shapes[name]) for name in self._output_names}
+        return {name: tuple(shapes[name]) for name in self._signature.output_names}
 
     def enqueue(self, inputs: Mapping[str, object], outputs: Mapping[str, object], stream: object = None) -> None:
         """Queues one call on `stream`, or else on the context's own. On the CPU it is finished on return.
@@ -38,8 +37,8 @@ class Context:
         device. The context keeps the buffers alive while the call is queued. The stream must last until
         `synchronize`.
         """
-        require_names("the inputs", inputs, self._input_names)
-        require_names("the outputs", outputs, self._output_names)
+        require_names("the inputs", inputs, self._signature.input_names)
+        require_names("the outputs", outputs, self._signature.output_names)
         handle = self.stream if stream is None else _stream_handle(stream)
         self._context.enqueue(
             {name: _arrays.view_buffer(f"input '{name}'", x, handle, written=False) for name, x in inputs.items()},
@@ -57,4 +56,4 @@ class Context:
 
     def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
         """As `Engine.run`, in this context."""
-        return _arrays.run(self._context, inputs, self._input_names, self._output_names)
+        return self._signature.run(self._context, inputs)

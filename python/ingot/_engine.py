@@ -48,8 +48,7 @@ class Engine:
 
     def __init__(self, engine: _native.Engine) -> None:
         self._engine = engine
-        self._input_names = [tensor.name for tensor in engine.inputs]
-        self._output_names = [tensor.name for tensor in engine.outputs]
+        self._signature = _arrays.Signature(engine)
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -58,6 +57,16 @@ class Engine:
     @property
     def outputs(self) -> list[TensorInfo]:
         return _describe(self._engine.outputs)
+
+    @property
+    def sequences(self) -> set[str]:
+        """The inputs and outputs that are lists of arrays. Their `dtype` and `shape` are those of each item."""
+        return {tensor.name for tensor in self._engine.inputs + self._engine.outputs if tensor.is_sequence}
+
+    @property
+    def optionals(self) -> set[str]:
+        """The inputs and outputs that may be None."""
+        return {tensor.name for tensor in self._engine.inputs + self._engine.outputs if tensor.is_optional}
 
     @property
     def device(self) -> str:
@@ -93,13 +102,14 @@ class Engine:
     def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
         """Runs one call and waits for it.
 
-        The results are NumPy arrays, or `DeviceArray`s if the engine and any input are on a GPU.
+        The results are NumPy arrays, or `DeviceArray`s if the engine and any input are on a GPU. A sequence is a
+        list of them, and an empty optional is None.
         """
-        return _arrays.run(self._engine, inputs, self._input_names, self._output_names)
+        return self._signature.run(self._engine, inputs)
 
     def __call__(self, /, *unnamed: object, **inputs: object) -> dict[str, Any]:
         if unnamed:
-            require_names("the inputs", unnamed, self._input_names)
+            require_names("the inputs", unnamed, self._signature.input_names)
         return self.run(inputs)
 
     @property
@@ -113,7 +123,7 @@ class Engine:
 
     def context(self) -> Context:
         """A new context, for queueing calls on your stream into your buffers."""
-        return Context(self._engine.context(), self._input_names, self._output_names)
+        return Context(self._engine.context(), self._signature)
 
     def save(self, path: FilePath) -> None:
         """The file at `path` is replaced whole or not at all."""
@@ -121,4 +131,5 @@ class Engine:
         self._engine.save(path)
 
     def __repr__(self) -> str:
-        return f"<ingot.Engine {self._input_names} -> {self._output_names} on {self.device}, {self.precision}>"
+        names = f"{self._signature.input_names} -> {self._signature.output_names}"
+        return f"<ingot.Engine {names} on {self.device}, {self.precision}>"

@@ -9,6 +9,7 @@
 #include "interrupt.hpp"
 #include "numpy/npz.hpp"
 #include "reports.hpp"
+#include "sequences.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -59,7 +60,7 @@ Engine open_engine_or_model(const Request& request) {
 
 Arrays read_inputs(const Engine& engine, const std::string& file) {
   if (file.empty()) return {};
-  return read_npz(file, engine.inputs().empty() ? "" : engine.inputs().front().name);
+  return gather_sequences(engine.inputs(), read_npz(file, engine.inputs().empty() ? "" : engine.inputs().front().name));
 }
 
 }  // namespace
@@ -80,7 +81,7 @@ void run_command(const Request& request) {
     throw Error({.cause = format("the model needs inputs, such as '{}'", engine.inputs().front().name),
                  .fix = "save them with numpy.savez, and pass the file with --inputs"});
   }
-  const Arrays results = engine.run(read_inputs(engine, request.inputs_file));
+  const Arrays results = spread_sequences(engine.run(read_inputs(engine, request.inputs_file)));
   without_interruption([&] { write_npz(request.output, results); });
   // The archive itself may be going to standard output.
   for (const auto& [name, array] : results)

@@ -20,6 +20,8 @@ Json tensors_json(const std::vector<TensorInfo>& tensors) {
     Json shape = Json::array();
     for (const Extent& extent : tensor.shape) std::visit([&](const auto& size) { shape.push_back(size); }, extent);
     list.push_back({{"name", tensor.name}, {"dtype", name_of(tensor.dtype)}, {"shape", shape}});
+    if (tensor.is_sequence) list.back()["sequence"] = true;
+    if (tensor.is_optional) list.back()["optional"] = true;
   }
   return list;
 }

@@ -82,7 +82,9 @@ void bind_array(nb::module_& module) {
       .def_prop_ro("device", [](const Array& array) { return array.device().name(); })
       .def("export", export_array)
       .def("host_bytes", export_host_bytes)
+      .def("items", [](const Array& list) { return std::vector(list.items().begin(), list.items().end()); })
       .def("strings", export_strings);
+  module.def("list_of", &Array::of_list);
   module.def("view", [](const std::string& where, const nb::ndarray<nb::ro>& source) {
     return located(where, [&] { return import_array(source); });
   });
@@ -126,6 +128,8 @@ void bind_engine(nb::module_& module) {
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
       .def_prop_ro("dtype", [](const TensorInfo& tensor) { return name_of(tensor.dtype); })
+      .def_ro("is_sequence", &TensorInfo::is_sequence)
+      .def_ro("is_optional", &TensorInfo::is_optional)
       .def_ro("shape", &TensorInfo::shape);
   nb::class_<StepInfo>(module, "StepInfo")
       .def_ro("ops", &StepInfo::ops)

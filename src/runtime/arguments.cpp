@@ -1,6 +1,7 @@
 #include "runtime/arguments.hpp"
 
 #include "base/coded.hpp"
+#include "runtime/ports.hpp"
 
 namespace ingot {
 namespace {
@@ -49,10 +50,18 @@ void refuse_names(std::string_view role, const std::vector<TensorInfo>& expected
 }
 
 std::vector<Array> conform_inputs(const std::vector<TensorInfo>& inputs, const Arrays& given) {
-  std::vector<Array> arrays = in_model_order("input", inputs, given);
+  const auto is_left_out = [&](const TensorInfo& input) { return input.is_optional && !given.contains(input.name); };
+  Arrays completed;
+  for (const TensorInfo& input : inputs) {
+    if (is_left_out(input)) completed.emplace(input.name, packed_input(input, nullptr));
+  }
+  if (!completed.empty()) completed.insert(given.begin(), given.end());
+  std::vector<Array> arrays = in_model_order("input", inputs, completed.empty() ? given : completed);
   for (std::size_t i = 0; i < arrays.size(); ++i) {
-    if (arrays[i].dtype() == inputs[i].dtype) continue;
-    arrays[i] = located(format("input '{}'", inputs[i].name), [&] { return arrays[i].as(inputs[i].dtype); });
+    const bool is_list = inputs[i].is_sequence || inputs[i].is_optional;
+    if (is_list ? is_left_out(inputs[i]) : arrays[i].dtype() == inputs[i].dtype) continue;
+    arrays[i] = located(format("input '{}'", inputs[i].name),
+                        [&] { return is_list ? packed_input(inputs[i], &arrays[i]) : arrays[i].as(inputs[i].dtype); });
   }
   return arrays;
 }

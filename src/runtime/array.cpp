@@ -98,7 +98,22 @@ std::span<const std::string_view> Array::strings() const {
   return {data<std::string_view>(), size_};
 }
 
+Array Array::of_list(std::vector<Array> items) {
+  const auto storage = std::make_shared<const std::vector<Array>>(std::move(items));
+  return {DType::list, {}, storage.get(), Device::cpu(), storage};
+}
+
+std::span<const Array> Array::items() const {
+  require(dtype_ == DType::list, "an array of {} is not a list", dtype_);
+  return *data<std::vector<Array>>();
+}
+
 Array Array::to(Device device) const {
+  if (dtype_ == DType::list) {
+    std::vector<Array> moved;
+    for (const Array& item : items()) moved.push_back(item.dtype() == DType::string ? item : item.to(device));
+    return of_list(std::move(moved));
+  }
   if (device == device_) return *this;
   const Device target = usable_device(device);
   if (target == device_) return *this;

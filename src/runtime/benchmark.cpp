@@ -9,6 +9,7 @@
 #include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
 #include "runtime/other_ranks.hpp"
+#include "runtime/ports.hpp"
 #include "runtime/profiles.hpp"
 
 namespace ingot {
@@ -35,6 +36,13 @@ Array sample_array(DType dtype, const Sizes& shape, std::mt19937& random) {
     });
   });
   return array;
+}
+
+Sizes least_item_shape(const TensorInfo& input) {
+  Sizes shape;
+  for (const Extent& size : input.shape)
+    shape.push_back(std::holds_alternative<int64_t>(size) ? std::get<int64_t>(size) : 1);
+  return shape;
 }
 
 double time_on_host(const std::function<void()>& work) {
@@ -113,7 +121,9 @@ Arrays sample_inputs(const Engine& engine, const Shapes& shapes) {
   std::mt19937 random;
   Arrays inputs;
   for (const TensorInfo& input : engine.inputs()) {
-    inputs.emplace(input.name, sample_array(input.dtype, all.at(input.name), random));
+    const bool is_list = input.is_sequence || input.is_optional;
+    const Array array = sample_array(input.dtype, is_list ? least_item_shape(input) : all.at(input.name), random);
+    inputs.emplace(input.name, input.is_sequence ? Array::of_list({array}) : array);
   }
   return inputs;
 }
@@ -121,8 +131,10 @@ Arrays sample_inputs(const Engine& engine, const Shapes& shapes) {
 Benchmark benchmark(const Engine& engine, const Arrays& inputs) {
   const std::vector<Array> conformed = conform_inputs(engine.inputs(), inputs);
   Arrays on_host;
-  for (size_t i = 0; i < conformed.size(); ++i)
-    on_host.emplace(engine.inputs()[i].name, conformed[i].to(Device::cpu()));
+  for (size_t i = 0; i < conformed.size(); ++i) {
+    const TensorInfo& input = engine.inputs()[i];
+    if (const auto array = unpacked(input, conformed[i])) on_host.emplace(input.name, array->to(Device::cpu()));
+  }
   return {.back_to_back = time_back_to_back(engine, on_host), .from_host = time_from_host(engine, on_host)};
 }
 

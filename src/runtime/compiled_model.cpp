@@ -5,6 +5,7 @@
 #include "flow/program.hpp"
 #include "passes/simplify.hpp"
 #include "runtime/other_ranks.hpp"
+#include "runtime/ports.hpp"
 #include "runtime/profiles.hpp"
 
 namespace ingot {
@@ -19,7 +20,7 @@ std::optional<Diagnosis> obstacle_to_buffers(const Model& model) {
   };
   for (size_t i = 0; i < model.input_names.size(); ++i) {
     if (!is_numeric(model.graph.parameters()[i].dtype()))
-      return obstacle("input", model.input_names[i], "strings cannot be queued");
+      return obstacle("input", model.input_names[i], "strings, sequences and optionals cannot be queued");
   }
   for (size_t i = 0; i < model.output_names.size(); ++i) {
     const Type& type = model.graph.outputs[i].type();
@@ -52,6 +53,7 @@ CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::str
   outputs = describe(model.output_names, model.graph.outputs);
   show_coded_types(model, inputs);
   show_coded_types(model, outputs);
+  describe_ports(model.graph, inputs, outputs);
   mark_open_ranks(this->recipe, inputs, outputs);
   has_state = flow::has_state(model.graph);
   why_no_buffers = obstacle_to_buffers(model);
@@ -103,7 +105,8 @@ std::string TensorInfo::type_text() const {
   for (const Extent& extent : shape) {
     sizes.push_back(std::visit([](const auto& size) { return fmt::to_string(size); }, extent));
   }
-  return format("{}[{}]", dtype, fmt::join(sizes, ", "));
+  return format("{}{}{}[{}]", is_optional ? "optional " : "", is_sequence ? "sequence of " : "", dtype,
+                fmt::join(sizes, ", "));
 }
 
 }  // namespace ingot

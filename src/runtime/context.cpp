@@ -10,6 +10,7 @@
 #include "runtime/compiled_model.hpp"
 #include "runtime/gpu_memory.hpp"
 #include "runtime/other_ranks.hpp"
+#include "runtime/ports.hpp"
 
 namespace ingot {
 namespace {
@@ -112,7 +113,7 @@ class Context::State {
     const bool from_gpu =
         std::ranges::any_of(named_inputs, [](const auto& input) { return input.second.device().is_gpu(); });
     for (Array& input : inputs) {
-      if (input.device() != device_) input = input.to(Device::cpu());
+      if (input.device().is_gpu() && input.device() != device_) input = input.to(Device::cpu());
     }
 
     const bool stays_on_gpu = from_gpu && device_.is_gpu();
@@ -123,7 +124,10 @@ class Context::State {
     finish();
 
     Arrays named_results;
-    for (size_t i = 0; i < results.size(); ++i) named_results.emplace(compiled_->outputs[i].name, results[i]);
+    for (size_t i = 0; i < results.size(); ++i) {
+      const TensorInfo& output = compiled_->outputs[i];
+      if (auto result = unpacked(output, results[i])) named_results.emplace(output.name, std::move(*result));
+    }
     return named_results;
   }
 
@@ -183,15 +187,23 @@ class Context::State {
   }
 
   /// The interpreter copies a host input to the GPU only if a kernel reads it.
-  std::vector<Array> interpret(const CallShapes& shapes, std::vector<Array> inputs, bool stays_on_gpu) {
+  std::vector<Array> interpret(const CallShapes& shapes, std::vector<Array>& inputs, bool stays_on_gpu) {
     std::vector<flow::Placed> placed;
     for (Array& input : inputs) {
+      if (input.dtype() == DType::list) {
+        placed.push_back({placed_list(input, device_)});
+        continue;
+      }
       if (input.device().is_gpu() && !is_in_place(input, device_)) input = input.to(Device::cpu());
       placed.push_back({Tensor(storage_of(input.dtype()), input.shape(), {input.data<char>(), input.bytes()}, nullptr),
                         input.device().is_gpu()});
     }
     std::vector<Array> results;
     for (const auto& [tensor, on_gpu] : interpreter_->run(placed, shapes.bindings, stream())) {
+      if (tensor.dtype() == DType::list) {
+        results.push_back(copy_of_item(tensor, stays_on_gpu));
+        continue;
+      }
       const DType dtype = compiled_->outputs[results.size()].dtype;
       const Array found(dtype, tensor.shape(), tensor.data(), on_gpu ? device_ : Device::cpu(), tensor.owner());
       const bool goes_to_gpu = stays_on_gpu && is_numeric(tensor.dtype());
@@ -200,6 +212,24 @@ class Context::State {
       if (is_copied) queue_copy(found, results.back(), device_, stream());
     }
     return results;
+  }
+
+  /// The numbers in a list lie on the engine's device, and may be the caller's inputs or the model's weights.
+  Array copy_of_item(const Tensor& item, bool stays_on_gpu) const {
+    if (item.dtype() == DType::list) {
+      std::vector<Array> items;
+      for (const Tensor& inner : item.items()) items.push_back(copy_of_item(inner, stays_on_gpu));
+      return Array::of_list(std::move(items));
+    }
+    if (item.dtype() == DType::string)
+      return Array::of_strings(item.shape(), {item.strings().begin(), item.strings().end()});
+    const Array copy = make_result(item.dtype(), item.shape(), stays_on_gpu);
+    if (device_.is_gpu()) {
+      queue_copy({item.dtype(), item.shape(), item.data(), device_}, copy, device_, stream());
+    } else {
+      std::ranges::copy(item.bytes(), copy.data<char>());
+    }
+    return copy;
   }
 
   void launch(const CallShapes& shapes, const std::vector<Array>& inputs, const std::vector<Array>& outputs,

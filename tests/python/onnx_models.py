@@ -58,7 +58,8 @@ class Graph:
         return helper.make_graph(self.nodes, "test", self.inputs, results, self.initializers)
 
     def model(self, *outputs):
-        versions = {node.domain: 1 for node in self.nodes} | {"": self.opset}
+        versions = {node.domain: 4 if node.domain == "ai.onnx.ml" else 1 for node in self.nodes}
+        versions[""] = self.opset
         opsets = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
         return helper.make_model(self.proto(*outputs), opset_imports=opsets, ir_version=10)
 
@@ -82,6 +83,13 @@ def assert_same(actual, expected):
     """Floats may differ by rounding, measured against the largest element. Everything else must be equal."""
     assert list(actual) == list(expected)
     for name, want in expected.items():
+        if isinstance(want, list):
+            assert_same(dict(enumerate(actual[name])), dict(enumerate(want)))
+            continue
+        if want.dtype == object:
+            assert actual[name].shape == want.shape
+            assert [text.decode() for text in actual[name].flat] == list(want.flat)
+            continue
         if want.dtype.kind != "f":
             np.testing.assert_array_equal(actual[name], want, err_msg=name, strict=True)
             continue

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from onnx import TensorProto
 
 import ingot
 from onnx_models import Fed, Graph, OpCase, floats, ints, normal, save
@@ -22,15 +21,15 @@ def refusal(path, device):
 def test_unsupported_ops_are_listed_together_before_anything_is_imported(device, tmp_path):
     graph, branch = Graph(), Graph(prefix="branch/")
     x = graph.Reshape(graph.input("x", [4]), ints(5))
-    body = branch.proto(branch.Det(x, name="inside"))
+    body = branch.proto(branch.Unheard(x, name="inside"))
     outputs = [
-        graph.Det(x, name="first"),
-        graph.Det(x),
+        graph.Unheard(x, name="first"),
+        graph.Unheard(x),
         graph.Relu(x, name="custom", domain="com.example"),
         graph.If(np.True_, then_branch=body, else_branch=body),
     ]
     message = refusal(save(graph.model(*outputs), tmp_path), device)
-    for line in ("Det at 'first', 'det2:0'", "com.example.Relu at 'custom'", "'inside'"):
+    for line in ("Unheard at 'first', 'unheard2:0'", "com.example.Relu at 'custom'", "'inside'"):
         assert line in message
 
 
@@ -41,16 +40,14 @@ def test_unsupported_ops_are_listed_together_before_anything_is_imported(device,
         (OpCase("Clip", IMAGE, floats(0), opset=10), "in opset 10, input 1"),
         (OpCase("LeakyRelu", IMAGE, alpha="small"), "the attribute 'alpha' has the wrong type"),
         (OpCase("MaxPool", IMAGE), "it lacks the attribute 'kernel_shape'"),
-        (OpCase("MaxPool", IMAGE, kernel_shape=[2, 2], results=2), "its output 1"),
+        (OpCase("Relu", IMAGE, results=2), "its output 1"),
+        (OpCase("PRelu", IMAGE, floats(1, 2), opset=6), "before opset 7"),
+        (OpCase("SequenceLength", IMAGE), "it takes a sequence, and is given a tensor"),
         (OpCase("Add", IMAGE), "it lacks input 1"),
         (OpCase("Add", IMAGE, "nowhere"), "gives the tensor 'nowhere'"),
         (OpCase("Add", IMAGE, "add0:0"), "it depends on its own output"),
         (OpCase("Conv", IMAGE, normal(4, 3, 1, 1)), "the input has 2 channels but the filter expects 3"),
         (OpCase("Resize", IMAGE, None, floats(1, 1, 2, 2), mode="area"), "mode = 'area' is not supported"),
-        (OpCase("Reshape", IMAGE, Fed(ints(2, 16))), "the new shape is not known until the model runs"),
-        (OpCase("Dropout", IMAGE, np.float32(0.5), np.True_), "training mode"),
-        (OpCase("Cast", IMAGE, to=TensorProto.STRING), "the element type string is not supported"),
-        (OpCase("If", np.array(True)), "a condition that is not known until the model runs"),
     ],
     ids=lambda value: str(value) if isinstance(value, OpCase) else "",
 )
@@ -60,7 +57,7 @@ def test_a_refused_node_is_named(case, cause, device, tmp_path):
     assert cause in message
 
 
-@pytest.mark.parametrize("opset", [6, 1000])
+@pytest.mark.parametrize("opset", [0, 1000])
 def test_an_opset_out_of_range(opset, device, tmp_path):
     model, _ = OpCase("Relu", IMAGE, opset=opset).model_and_feed()
     assert f"it uses opset {opset}" in refusal(save(model, tmp_path), device)

@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import onnx.backend.test
 import pytest
 
 import ingot
 from ingot import onnx_backend
+from onnx_models import assert_same, run_onnxruntime
 
 # The runner's other tests are whole networks, with made-up weights.
 CATEGORIES = ("Node", "Simple", "PyTorchConverted", "PyTorchOperator")
@@ -45,9 +47,19 @@ def test_standard(name, device):
     elif FAILURES[name].startswith(DIFFERS):
         with pytest.raises(AssertionError, match="Not equal to tolerance"):
             run()
+    elif FAILURES[name].startswith("runner: "):
+        with pytest.raises(TypeError, match="Unable to compare"):
+            run()
     else:
         with pytest.raises(ingot.Error, match=re.escape(FAILURES[name])):
             run()
+
+
+@pytest.mark.parametrize("start", [None, [np.array(7, np.float32)]])
+def test_loop16_seq_none(start, device):
+    model = onnx.load(Path(onnx.backend.test.__file__).parent / "data/node/test_loop16_seq_none/model.onnx")
+    feed = {"trip_count": np.array(5), "cond": np.array(True), "opt_seq": start}
+    assert_same(onnx_backend.prepare(model, device).engine.run(feed), run_onnxruntime(model, feed))
 
 
 def test_the_list_names_real_tests_and_only_random_ones_differ():

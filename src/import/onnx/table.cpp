@@ -28,7 +28,8 @@ const RowIndex& all_rows() {
                                  window_ops(),
                                  attention_ops(),
                                  cast_ops(),
-                                 image_ops(), linear_attention_ops(),
+                                 image_ops(),
+                                 linear_attention_ops(),
                                  microsoft_ops(),
                                  microsoft_attention_ops(),
                                  microsoft_quantized_ops(),
@@ -37,7 +38,13 @@ const RowIndex& all_rows() {
                                  random_ops(),
                                  region_of_interest_ops(),
                                  signal_ops(),
-                                 training_ops()}) {
+                                 training_ops(),
+                                 feature_ops(),
+                                 linear_model_ops(),
+                                 ngram_ops(),
+                                 recurrent_ops(),
+                                 string_ops(),
+                                 tree_ops()}) {
       for (const OnnxOp& row : family) index[row.type][row.since.opset] = &row;
     }
     return index;
@@ -93,7 +100,6 @@ std::vector<std::string> supported_onnx_ops() {
   for (const auto& [type, versions] : onnx::all_rows()) types.emplace_back(type);
   for (const auto& [type, row] : onnx::data_rows()) types.emplace_back(type);
   std::ranges::sort(types);
-  types.erase(std::ranges::unique(types).begin(), types.end());
   return types;
 }
 

@@ -33,6 +33,12 @@ Data import_with_row(Builder& b, const NodeProto& node, int64_t opset, OnnxNode&
 // The families, each in its file under rows/.
 DataOps control_ops();
 DataOps sequence_ops();
+OnnxOps feature_ops();
+OnnxOps linear_model_ops();
+OnnxOps ngram_ops();
+OnnxOps recurrent_ops();
+OnnxOps string_ops();
+OnnxOps tree_ops();
 
 OnnxOps activation_ops();
 OnnxOps grid_sample_ops();

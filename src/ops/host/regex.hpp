@@ -30,4 +30,22 @@ struct RegexReplace {
   Tensor evaluate(const Evaluation& in) const;
 };
 
+/// (strings[n]) gives rows of tokens; see RowsResult. They are the longest matches of the one pattern, or else what is
+/// left between the matches of each pattern in turn.
+struct RegexTokens {
+  static constexpr std::string_view name = "regex_tokens";
+  static constexpr Nature nature = Nature::interpreted;
+  Tensor patterns;
+  bool separates = false;
+  int64_t min_characters = 1;  ///< Shorter tokens are dropped.
+  Shape defines = {};
+  mutable std::vector<std::shared_ptr<const CompiledRegex>> compiled = {};
+  Fields fields() {
+    return {
+        {"patterns", &patterns}, {"separates", &separates}, {"min_characters", &min_characters}, {"defines", &defines}};
+  }
+  Types infer(const Inference& in) const;
+  Tensors evaluate(const Evaluation& in) const;
+};
+
 }  // namespace ingot

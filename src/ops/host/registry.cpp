@@ -24,11 +24,11 @@ std::vector<Op> blanks() {
 }  // namespace
 
 std::vector<Op> host_ops() {
-  return blanks<MapText, StringLength, Substring, EqualStrings, RankStrings, RegexMatch, RegexReplace, SplitStrings,
-                JoinStrings, JoinSegments, NGrams, DecodeUnicode, EncodeUnicode, PrintNumbers, ParseNumbers, DecodeRaw,
-                PrintTensor, DecodeCsv, HashToBucket, Fingerprint, CrossFeatures, Lookup, LookupIn, UpdateTable,
-                FindFeatures, FindFeatureList, DecodeFixedFeature, DecodePaddedFeature, DecodeRaggedFeature,
-                DecodeImage, JpegShape, DecodeWav>();
+  return blanks<MapText, StringLength, Substring, EqualStrings, RankStrings, RegexMatch, RegexReplace, RegexTokens,
+                SplitStrings, JoinStrings, JoinSegments, NGrams, DecodeUnicode, EncodeUnicode, PrintNumbers,
+                ParseNumbers, DecodeRaw, PrintTensor, DecodeCsv, HashToBucket, Fingerprint, CrossFeatures, Lookup,
+                LookupIn, UpdateTable, FindFeatures, FindFeatureList, DecodeFixedFeature, DecodePaddedFeature,
+                DecodeRaggedFeature, DecodeImage, JpegShape, DecodeWav>();
 }
 
 }  // namespace ingot

@@ -1,6 +1,7 @@
 // Elementwise arithmetic and comparisons.
 #include <limits>
 
+#include "import/onnx/rows/strings.hpp"
 #include "import/onnx/table.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/fractions.hpp"
@@ -69,6 +70,11 @@ Values is_infinite(Builder& b, OnnxNode& n) {
   return {found};
 }
 
+Values equal(Builder& b, OnnxNode& n) {
+  return n.input(0).dtype() == DType::string ? Values{equal_strings(b, n.input(0), n.input(1))}
+                                             : binary<Fn::equal>(b, n);
+}
+
 constexpr auto rows = std::to_array<OnnxOp>({
     {"Abs", unary<Fn::abs>},
     {"Ceil", rounded<Fn::ceil>},
@@ -115,7 +121,7 @@ constexpr auto rows = std::to_array<OnnxOp>({
        return {b.div(variadic<Fn::add>(b, n).front(), static_cast<double>(n.inputs().size()))};
      }},
 
-    {"Equal", binary<Fn::equal>},
+    {"Equal", equal},
     {"Less", binary<Fn::less>},
     {"LessOrEqual", binary<Fn::less_equal>},
     {"Greater", swapped<Fn::less>},

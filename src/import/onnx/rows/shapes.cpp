@@ -108,7 +108,6 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"ConstantOfShape", constant_of_shape},
     {"EyeLike", eye_like},
     {"Range", range},
-    {"Identity", [](Builder& /*b*/, OnnxNode& n) -> Values { return {n.input(0)}; }},
     {"Shape", shape},
     {"Size",
      [](Builder& b, OnnxNode& n) -> Values { return {b.size_value(element_count(n.input(0).shape()), DType::i64)}; }},

@@ -1,79 +1,23 @@
 // Fused recurrent cells and layers, and the decoder that often follows them.
+#include "ops/recurrent.hpp"
 #include "import/tf/ops/operands.hpp"
-#include "ops/control_flow.hpp"
-#include "ops/lists.hpp"
 #include "ops/ordering.hpp"
 
 namespace ingot::tf {
 namespace {
 
-using State = std::vector<Expr>;
-
-Expr sigmoid(const Expr& x) { return {x.builder(), x.builder().apply(Fn::sigmoid, {x})}; }
-Expr hyperbolic_tangent(const Expr& x) { return {x.builder(), x.builder().apply(Fn::tanh, {x})}; }
-
-State equal_parts(const Expr& x, int64_t axis, int64_t count) {
-  Builder& b = x.builder();
-  State parts;
-  const Dim size = x.shape()[normalized_axis(axis, x.shape().size())] / count;
-  for (const Value part : b.split(x, axis, Shape(count, size))) parts.emplace_back(b, part);
-  return parts;
-}
-
-struct Run {
-  State last;
-  State histories;  ///< [time, ...], for the first parts of the state.
-};
-
-/// Steps through `x`, which is [time, batch, ...]. A row keeps its state once its length is reached, and records zeros.
-Run recur(const Expr& x, const Expr& lengths, const State& initial, size_t recorded,
-          const std::function<State(const Expr& x, const State&)>& step) {
-  Builder& b = x.builder();
-  const size_t count = initial.size();
-  const Dim time = x.shape().front();
-  Values start(initial.begin(), initial.end());
-  start.insert(start.end(), recorded, b.emit(EmptyList{}, {}));
-  start.push_back(b.scalar(0, lengths.dtype()));
-  const auto has_more = [&](const Values& values) {
-    return b.less(values.back(), b.size_value(time, lengths.dtype()));
-  };
-  const Values end = while_loop(b, start, has_more, [&](Values values) {
-    const Expr now(b, values.back());
-    State state;
-    for (size_t i = 0; i < count; ++i) state.emplace_back(b, values[i]);
-    const State next = step(x.at(now, 0), state);
-    for (size_t i = 0; i < count; ++i) {
-      const Expr fitted = next[i].reshaped(state[i].shape());
-      values[i] = where(now < lengths, fitted, state[i]);
-      if (i < recorded)
-        values[count + i] = b.emit(SetItem{.grows = true}, {values[count + i], now, where(now < lengths, fitted, 0)});
-    }
-    values.back() = now + 1;
-    return values;
-  });
-  Run run;
-  for (size_t i = 0; i < count; ++i) {
-    run.last.emplace_back(b, end[i]);
-    Shape shape = initial[i].shape();
-    shape.insert(shape.begin(), time);
-    if (i < recorded) run.histories.emplace_back(b, b.emit(JoinList{.type = {x.dtype(), shape}}, {end[count + i]}));
-  }
-  return run;
-}
-
 /// `x` and `h` hold the gates' inputs from the sequence and from the state: reset, update, candidate.
-State cudnn_gru_step(const Expr& x, const Expr& h, const State& state) {
-  const State own = equal_parts(x, -1, 3);
-  const State fed = equal_parts(h, -1, 3);
-  const Expr update = sigmoid(own[1] + fed[1]);
-  return {(1 - update) * hyperbolic_tangent(own[2] + sigmoid(own[0] + fed[0]) * fed[2]) + update * state[0]};
+Exprs cudnn_gru_step(const Expr& x, const Expr& h, const Exprs& state) {
+  const Exprs own = equal_parts(x, 3);
+  const Exprs fed = equal_parts(h, 3);
+  const auto candidate_sum = [&](const Expr& reset) { return own[2] + reset * fed[2]; };
+  return {gru_step(own[0] + fed[0], own[1] + fed[1], candidate_sum, state[0]).hidden};
 }
 
-/// The gates are input, forget, candidate, output.
-State cudnn_lstm_step(const Expr& x, const Expr& h, const State& state) {
-  const State gates = equal_parts(x + h, -1, 4);
-  const Expr cell = sigmoid(gates[1]) * state[1] + sigmoid(gates[0]) * hyperbolic_tangent(gates[2]);
-  return {sigmoid(gates[3]) * hyperbolic_tangent(cell), cell};
+Exprs cudnn_lstm_step(const Expr& x, const Expr& h, const Exprs& state) {
+  const Exprs sums = equal_parts(x + h, 4);
+  const LstmStep step = lstm_step({sums[0], sums[1], sums[2], sums[3]}, state[1]);
+  return {step.hidden, step.cell};
 }
 
 /// What Keras writes for an LSTM or a GRU on a machine with a GPU. Dropout acts only between layers.
@@ -95,11 +39,10 @@ Values cudnn_layer(Builder& b, TfNode& n) {
     const Value weights = b.transpose(b.reshape(packed[i], {gates, from.shape().back()}), {1, 0});
     return matmul(from, {b, weights}) + Expr(b, packed[i + 2]);
   };
-  State initial = {operand(b, n, 1).reshaped({batch, units})};
+  Exprs initial = {operand(b, n, 1).reshaped({batch, units})};
   if (is_lstm) initial.push_back(operand(b, n, 2).reshaped({batch, units}));
-  const Expr lengths =
-      n.data().size() > 4 ? operand(b, n, 4).reshaped({batch, 1}) : size_expr(b, x.shape()[0], DType::i32);
-  const Run run = recur(affine(x, 0), lengths, initial, 1, [&](const Expr& now, const State& state) {
+  const Value lengths = n.data().size() > 4 ? operand(b, n, 4).reshaped({batch, 1}) : Value();
+  const Run run = recur(affine(x, 0), {initial, 1, lengths}, [&](const Expr& now, const Exprs& state) {
     return (is_lstm ? cudnn_lstm_step : cudnn_gru_step)(now, affine(state[0], 1), state);
   });
   return {b.move_axis(run.histories[0], 0, time_axis), run.last[0].reshaped(state_shape),
@@ -107,43 +50,37 @@ Values cudnn_layer(Builder& b, TfNode& n) {
 }
 
 /// The results of LSTMBlockCell. `weights` is the number of the input that they start at.
-State lstm_cell(TfNode& n, size_t weights, const Expr& x, const Expr& cell_before, const Expr& h) {
+Exprs lstm_cell(TfNode& n, size_t weights, const Expr& x, const Expr& cell_before, const Expr& h) {
   Builder& b = x.builder();
   const bool is_second_version = n.definition().op.ends_with("V2");
   const Expr both(b, b.concat({x, h}, -1));
-  State gates = equal_parts(matmul(both, operand(b, n, weights, 2)) + operand(b, n, weights + 4, 1), -1, 4);
-  if (is_second_version) std::swap(gates[1], gates[2]);
-  const auto gate = [&](const Expr& sum, size_t peephole, const Expr& cell) {
-    return sigmoid(n.flag("use_peephole") ? sum + cell * operand(b, n, weights + peephole, 1) : sum);
-  };
-  const Expr input = gate(gates[0], 1, cell_before);
-  const Expr candidate = hyperbolic_tangent(gates[1]);
-  const Expr forget = gate(gates[2] + n.number("forget_bias", is_second_version ? 0 : 1), 2, cell_before);
-  const double limit = n.number("cell_clip", is_second_version ? 0 : 3);
-  Expr cell = candidate * input + cell_before * forget;
-  if (limit > 0) cell = clamp(cell, -limit, limit);
-  const Expr output = gate(gates[3], 3, cell);
-  return {input, cell, forget, output, candidate, hyperbolic_tangent(cell), hyperbolic_tangent(cell) * output};
+  Exprs sums = equal_parts(matmul(both, operand(b, n, weights, 2)) + operand(b, n, weights + 4, 1), 4);
+  if (!is_second_version) std::swap(sums[1], sums[2]);
+  LstmOptions options{.cell_limit = n.number("cell_clip", is_second_version ? 0 : 3)};
+  for (size_t i = 1; i <= 3 && n.flag("use_peephole"); ++i) options.peepholes.push_back(operand(b, n, weights + i, 1));
+  const Expr forget = sums[1] + n.number("forget_bias", is_second_version ? 0 : 1);
+  const auto [gates, cell, squashed, hidden] = lstm_step({sums[0], forget, sums[2], sums[3]}, cell_before, options);
+  return {gates.input, cell, gates.forget, gates.output, gates.candidate, squashed, hidden};
 }
 constexpr std::string_view lstm_outputs = "i cs f o ci co h";
 
 Values block_lstm_cell(Builder& b, TfNode& n) {
-  const State results = lstm_cell(n, 3, operand(b, n, 0, 2), operand(b, n, 1, 2), operand(b, n, 2, 2));
+  const Exprs results = lstm_cell(n, 3, operand(b, n, 0, 2), operand(b, n, 1, 2), operand(b, n, 2, 2));
   return {results.begin(), results.end()};
 }
 
 Values block_lstm(Builder& b, TfNode& n) {
   const Expr x = operand(b, n, 1, 3);
-  const State initial = {operand(b, n, 2, 2), operand(b, n, 3, 2)};
-  const Run run = recur(x, operand(b, n, 0, 0), initial, 2, [&](const Expr& now, const State& state) -> State {
-    const State results = lstm_cell(n, 4, now, state[0], state[1]);
+  const Exprs initial = {operand(b, n, 2, 2), operand(b, n, 3, 2)};
+  const Run run = recur(x, {initial, 2, operand(b, n, 0, 0)}, [&](const Expr& now, const Exprs& state) -> Exprs {
+    const Exprs results = lstm_cell(n, 4, now, state[0], state[1]);
     return {results[1], results.back()};
   });
   // Few models read the gates, so the loop does not record them: they follow from the states.
   const auto before = [&](size_t i) {
     return Expr(b, b.narrow(b.concat({b.unsqueeze(initial[i], {0}), run.histories[i]}, 0), 0, 0, x.shape()[0]));
   };
-  State results = lstm_cell(n, 4, x, before(0), before(1));
+  Exprs results = lstm_cell(n, 4, x, before(0), before(1));
   results[1] = run.histories[0];
   results.back() = run.histories[1];
   return {results.begin(), results.end()};
@@ -154,9 +91,9 @@ Values block_gru_cell(Builder& b, TfNode& n) {
   const auto affine = [&](const Expr& state, size_t i) {
     return matmul(Expr(b, b.concat({n.input(0), state}, -1)), operand(b, n, i, 2)) + operand(b, n, i + 2, 1);
   };
-  const State gates = equal_parts(sigmoid(affine(h, 2)), -1, 2);
-  const Expr candidate = hyperbolic_tangent(affine(h * gates[0], 3));
-  return {gates[0], gates[1], candidate, gates[1] * (h - candidate) + candidate};
+  const Exprs sums = equal_parts(affine(h, 2), 2);
+  const GruStep step = gru_step(sums[0], sums[1], [&](const Expr& reset) { return affine(h * reset, 3); }, h);
+  return {step.reset, step.update, step.candidate, step.hidden};
 }
 
 Values greedy_ctc_decoder(Builder& b, TfNode& n) {
