@@ -72,11 +72,11 @@ def test_unknown_signature(dense_model):
 
 def test_unsupported_ops_are_listed_together(tmp_path):
     nodes = [
-        helper.make_node("Det", ["x"], ["d"], name="first"),
-        helper.make_node("Bernoulli", ["d"], ["y"], name="second"),
+        helper.make_node("Unheard", ["x"], ["d"], name="first"),
+        helper.make_node("Unseen", ["d"], ["y"], name="second"),
     ]
     model = small_models.save_onnx(tmp_path / "m.onnx", nodes, {"x": ("float32", [2, 2])}, {"y": ("float32", [])})
-    assert_refused(lambda: ingot.build(model), "Det", "'first'", "Bernoulli", "'second'")
+    assert_refused(lambda: ingot.build(model), "Unheard", "'first'", "Unseen", "'second'")
 
 
 @pytest.mark.parametrize(

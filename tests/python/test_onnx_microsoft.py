@@ -5,7 +5,18 @@ import numpy as np
 import pytest
 
 import ingot
-from onnx_models import Fed, Graph, OpCase, assert_matches_onnxruntime, assert_same, ints, normal, positive, run_onnxruntime, save
+from onnx_models import (
+    Fed,
+    Graph,
+    OpCase,
+    assert_matches_onnxruntime,
+    assert_same,
+    ints,
+    normal,
+    positive,
+    run_onnxruntime,
+    save,
+)
 
 RNG = np.random.default_rng(0)
 
@@ -56,8 +67,16 @@ FUSED = [
     case("TransposeMatMul", X, normal(3, 16), transB=1),
     case("CausalConvWithState", X, normal(5, 1, 3), normal(5), normal(2, 5, 2), activation="silu", ndim=1, results=2),
     case(
-        "LinearAttention", X, normal(2, 5, 8) / 3, normal(2, 5, 6), normal(2, 2, 4, 3), -positive(2, 5, 2), positive(2, 5, 1) / 3,
-        q_num_heads=4, kv_num_heads=2, results=2,
+        "LinearAttention",
+        X,
+        normal(2, 5, 8) / 3,
+        normal(2, 5, 6),
+        normal(2, 2, 4, 3),
+        -positive(2, 5, 2),
+        positive(2, 5, 1) / 3,
+        q_num_heads=4,
+        kv_num_heads=2,
+        results=2,
     ),
     OpCase("SimplifiedLayerNormalization", X, positive(16)),
     case("EmbedLayerNormalization", WORDS, whole(KEPT), *EMBEDDINGS, whole(KEPT), results=3),
@@ -75,7 +94,9 @@ def grouped(queries, past, lengths, total, *rest, packed=False, **attributes):
     qkv = [tokens(batch, queries, size, seed=i) for i, size in enumerate(sizes)] + [None] * (3 - len(sizes))
     caches = [cache(batch, 2, past, 16, seed=seed) for seed in (1, 2)]
     counts = whole(np.array(lengths) - 1), whole(total)
-    return case("GroupQueryAttention", *qkv, *caches, *counts, *rest, num_heads=4, kv_num_heads=2, results=3, **attributes)
+    return case(
+        "GroupQueryAttention", *qkv, *caches, *counts, *rest, num_heads=4, kv_num_heads=2, results=3, **attributes
+    )
 
 
 ATTENTION = [
@@ -88,14 +109,32 @@ ATTENTION = [
     case("Attention", X, *QKV, None, cache(2, 2, 2, 3, 8), num_heads=2, unidirectional=1, results=2),
     case("Attention", X, *QKV, num_heads=2, qkv_hidden_sizes=[12, 12, 24]),
     case(
-        "QAttention", codes(2, 5, 16), codes(16, 48, high=64, dtype=np.int8), normal(48), np.float32(0.01),
-        positive(48) / 100, whole([3, 5]), np.uint8(120), codes(48, high=64, dtype=np.int8), num_heads=2,
+        "QAttention",
+        codes(2, 5, 16),
+        codes(16, 48, high=64, dtype=np.int8),
+        normal(48),
+        np.float32(0.01),
+        positive(48) / 100,
+        whole([3, 5]),
+        np.uint8(120),
+        codes(48, high=64, dtype=np.int8),
+        num_heads=2,
     ),
     case("MultiHeadAttention", X, K, V, normal(48), whole([7, 4]), num_heads=2),
     case("MultiHeadAttention", X, cache(2, 2, 7, 8), cache(2, 2, 7, 8, seed=1), normal(48), num_heads=2),
     case(
-        "MultiHeadAttention", X, tokens(2, 5, 16, seed=1), tokens(2, 5, 16, seed=2), None, None, normal(2, 1, 5, 8),
-        cache(2, 2, 3, 8), cache(2, 2, 3, 8, seed=1), num_heads=2, unidirectional=1, results=3,
+        "MultiHeadAttention",
+        X,
+        tokens(2, 5, 16, seed=1),
+        tokens(2, 5, 16, seed=2),
+        None,
+        None,
+        normal(2, 1, 5, 8),
+        cache(2, 2, 3, 8),
+        cache(2, 2, 3, 8, seed=1),
+        num_heads=2,
+        unidirectional=1,
+        results=3,
     ),
     case("MultiHeadAttention", tokens(2, 1, 16), K, V, num_heads=2, unidirectional=1),
     case("MultiHeadAttention", X, K, V, num_heads=2, unidirectional=1),
@@ -117,7 +156,18 @@ FEW_BITS = {"K": 40, "N": 6, "block_size": 16}
 QUANTIZED = [
     case("DynamicQuantizeMatMul", X, WEIGHTS, positive(6), COLUMN_ZEROS, normal(6)),
     case("MatMulIntegerToFloat", codes(2, 5, 16), WEIGHTS, SCALE, positive(6), ZERO, COLUMN_ZEROS, normal(6)),
-    case("QGemm", codes(16, 3), SCALE, ZERO, WEIGHTS, positive(6), COLUMN_ZEROS, np.int32(COLUMN_ZEROS), transA=1, alpha=0.5),
+    case(
+        "QGemm",
+        codes(16, 3),
+        SCALE,
+        ZERO,
+        WEIGHTS,
+        positive(6),
+        COLUMN_ZEROS,
+        np.int32(COLUMN_ZEROS),
+        transA=1,
+        alpha=0.5,
+    ),
     case("QLinearWhere", normal(3, 1) > 0, codes(3, 4), SCALE, ZERO, codes(4), SCALE / 3, ZERO, SCALE, ZERO),
     case("MatMulNBits", tokens(2, 5, 40), codes(6, 3, 8), positive(18), **FEW_BITS),
     case("MatMulNBits", tokens(2, 5, 40), codes(6, 3, 8), positive(6, 3), codes(6, 2), None, normal(6), **FEW_BITS),
@@ -125,8 +175,14 @@ QUANTIZED = [
     case("MatMulNBits", tokens(2, 5, 48), codes(6, 3, 16), positive(18), codes(18), bits=8, **FEW_BITS | {"K": 48}),
     *(case("MatMulBnb4", tokens(2, 5, 40), codes(120), positive(15), quant_type=kind, **FEW_BITS) for kind in (0, 1)),
     case(
-        "QEmbedLayerNormalization", WORDS, whole(KEPT), *(codes(*table.shape) for table in EMBEDDINGS), whole(KEPT),
-        *[SCALE] * 5, *[ZERO] * 5, results=2,
+        "QEmbedLayerNormalization",
+        WORDS,
+        whole(KEPT),
+        *(codes(*table.shape) for table in EMBEDDINGS),
+        whole(KEPT),
+        *[SCALE] * 5,
+        *[ZERO] * 5,
+        results=2,
     ),
     case("GatherBlockQuantized", codes(9, 24), whole([[8, -1], [0, 3]]), positive(9, 3), codes(9, 2), block_size=16),
     case("GatherBlockQuantized", codes(9, 32), whole([8, 2]), positive(9, 2), bits=8, block_size=16),

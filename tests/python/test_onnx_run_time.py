@@ -22,12 +22,21 @@ CASES = [
     OpCase("MaxPool", np.round(X), kernel_shape=[2, 2], dilations=[2, 1], storage_order=1, results=2),
     OpCase("LpPool", OPEN_X, kernel_shape=[2, 3], strides=[2, 2], ceil_mode=1, p=3, opset=18),
     OpCase(
-        "MaxUnpool", normal(1, 1, 2, 2), ints(6, 8, 16, 18).reshape(1, 1, 2, 2), Fed(ints(1, 1, 5, 5)),
-        kernel_shape=[2, 2], strides=[2, 2],
+        "MaxUnpool",
+        normal(1, 1, 2, 2),
+        ints(6, 8, 16, 18).reshape(1, 1, 2, 2),
+        Fed(ints(1, 1, 5, 5)),
+        kernel_shape=[2, 2],
+        strides=[2, 2],
     ),
     OpCase(
-        "Col2Im", Fed(normal(2, 12, 12), free=(0, 2)), Fed(ints(5, 6)), ints(2, 3),
-        strides=[2, 1], pads=[1, 0, 1, 0], opset=18,
+        "Col2Im",
+        Fed(normal(2, 12, 12), free=(0, 2)),
+        Fed(ints(5, 6)),
+        ints(2, 3),
+        strides=[2, 1],
+        pads=[1, 0, 1, 0],
+        opset=18,
     ),
     *(
         OpCase("GridSample", OPEN_X, GRID, mode="cubic", padding_mode=outside, align_corners=corners, opset=20)
@@ -36,9 +45,18 @@ CASES = [
     ),
     OpCase("AffineGrid", Fed(normal(2, 2, 3), free=(0,)), Fed(ints(2, 1, 3, 5)), opset=20),
     OpCase(
-        "DeformConv", OPEN_X, normal(6, 2, 3, 2), Fed(normal(2, 24, 4, 4), free=(0, 2, 3)), normal(6),
+        "DeformConv",
+        OPEN_X,
+        normal(6, 2, 3, 2),
+        Fed(normal(2, 24, 4, 4), free=(0, 2, 3)),
+        normal(6),
         Fed(positive(2, 12, 4, 4), free=(0, 2, 3)),
-        group=2, offset_group=2, strides=[2, 1], dilations=[1, 2], pads=[1, 0, 1, 0], opset=19,
+        group=2,
+        offset_group=2,
+        strides=[2, 1],
+        dilations=[1, 2],
+        pads=[1, 0, 1, 0],
+        opset=19,
     ),
     *(
         OpCase("RoiAlign", OPEN_X, OPEN_BOXES, IMAGE_OF_BOX, output_height=2, output_width=3, **options)
@@ -61,7 +79,14 @@ CASES = [
     OpCase("Attention", HEADS, KEYS, VALUES, Fed(normal(5, 7) > -0.5, free=(0, 1)), is_causal=1, opset=23),
     OpCase("Attention", HEADS, KEYS, VALUES, None, None, None, Fed(ints(7, 6)), is_causal=1, opset=24),
     OpCase("Attention", HEADS, KEYS, VALUES, np.arange(35).reshape(5, 7) > 9, opset=23),
-    OpCase("Resize", OPEN_X, None, Fed(floats(1, 1, 0.6, 1.7)), mode="linear", coordinate_transformation_mode="align_corners"),
+    OpCase(
+        "Resize",
+        OPEN_X,
+        None,
+        Fed(floats(1, 1, 0.6, 1.7)),
+        mode="linear",
+        coordinate_transformation_mode="align_corners",
+    ),
     OpCase("Cast", np.array(["1.5", "-INF", "NaN", "1e-3"], object), to=TensorProto.FLOAT),
     OpCase("Cast", np.array(["12", "-7"], object), to=TensorProto.INT32),
 ]
@@ -75,7 +100,10 @@ def test_op(case, device, tmp_path):
 @pytest.mark.parametrize(
     ("case", "expected"),
     [
-        (OpCase("Cast", floats(-0.1, 1e20, 3, np.nan, -np.inf), to=TensorProto.STRING), b"-0.1 1e+20 3 NaN -INF".split()),
+        (
+            OpCase("Cast", floats(-0.1, 1e20, 3, np.nan, -np.inf), to=TensorProto.STRING),
+            b"-0.1 1e+20 3 NaN -INF".split(),
+        ),
         (OpCase("Cast", ints(-5, 1 << 40), to=TensorProto.STRING), [b"-5", b"1099511627776"]),
         # The standard's reference rounds, where ONNX Runtime truncates.
         (OpCase("Resize", np.uint8([0, 255]), None, floats(2), mode="linear"), [0, 64, 191, 255]),
