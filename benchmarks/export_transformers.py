@@ -101,6 +101,7 @@ RECIPES = {
         {"pixel_values": ("batch", 3, "height", "width")},
         ["logits", "pred_boxes"],
         sizes("batch height width", (2, 160, 224), (1, 333, 250), (1, 480, 640)),
+        attention="eager",  # Its backbone accepts no other.
     ),
 }
 

@@ -23,7 +23,7 @@ Graph simplify(const Graph& graph, const Progress& progress) {
   constexpr size_t max_sweeps = 16;
   constexpr size_t formula_sweeps = 3;
   constexpr std::array<Rule, 1> gelus = {recognize_gelu};
-  constexpr std::array<Rule, 1> norms = {recognize_norm};
+  constexpr std::array<Rule, 2> norms = {recognize_norm, recognize_softmax};
   constexpr auto layers = std::to_array<Rule>({recognize_attention, tidy_attention, recognize_rotation});
   Graph result = widen_halves(graph);
   const auto settle = [&](const std::vector<Rule>& rules, size_t sweeps) {

@@ -8,6 +8,9 @@ namespace ingot {
 /// Layer, RMS, group and instance norms become Normalize, with their scale and shift after it.
 std::optional<Value> recognize_norm(Builder& b, const Match& m);
 
+/// A softmax that is written out, or whose input has its largest element subtracted, becomes a plain Softmax.
+std::optional<Value> recognize_softmax(Builder& b, const Match& m);
+
 /// Any arrangement of either GELU becomes the one that `gelu` writes. It also matches that one, so it runs only once.
 std::optional<Value> recognize_gelu(Builder& b, const Match& m);
 

@@ -21,6 +21,14 @@ TEST(Dim, EqualExpressionsHaveOneForm) {
   EXPECT_EQ((2 * h + (w + 1) / 2 - 1).text(), "floordiv(w + 1, 2) + 2*h - 1");
 }
 
+TEST(Dim, BroadcastsWithoutANewSizeWhereOneOnlyFollowsTheOther) {
+  const Dim n = Dim::symbol("n");
+  const Dim m = Dim::symbol("m");
+  EXPECT_EQ(broadcast(min(n, 512), n), n);
+  EXPECT_EQ(broadcast(4 * n, m), 4 * n);
+  EXPECT_EQ(broadcast(min(n, m), n).evaluate({{"n", 1}, {"m", 0}}), 0);
+}
+
 TEST(Dim, FindsStrides) {
   const Dim i = Dim::symbol("i");
   const Dim n = Dim::symbol("n");

@@ -63,9 +63,9 @@ TEST(Simplify, TransposingUnitAxesIsAReshape) {
 TEST(Simplify, MovesABiasInFrontOfAReshape) {
   expect_becomes(
       "dtype=float32 shape=[6, 2]",
-      R"(%w = constant() tensor=float32[2, 2][1, 2, 3, 4]  %p = matmul(%x, %w)  %r = reshape(%p) shape=[2, 3, 2]
+      R"(%w = constant() tensor=float32[2, 2][1, 2, 3, 4]  %p = matmul(%x, %w) widens=0  %r = reshape(%p) shape=[2, 3, 2]
                     %b = constant() tensor=float32[1, 1, 2][5, 6]  %y = map(%r, %b) fn=add)",
-      R"(%w = constant() tensor=float32[2, 2][1, 2, 3, 4]  %p = matmul(%x, %w)
+      R"(%w = constant() tensor=float32[2, 2][1, 2, 3, 4]  %p = matmul(%x, %w) widens=0
                     %b = constant() tensor=float32[1, 2][5, 6]  %a = map(%p, %b) fn=add  %y = reshape(%a) shape=[2, 3, 2])");
 }
 
@@ -73,25 +73,25 @@ TEST(Simplify, MovesATransposeIntoDenseWeights) {
   expect_becomes(
       "dtype=float32 shape=[n, 2, 3]",
       R"(%t = transpose(%x) perm=[0, 2, 1]  %f = reshape(%t) shape=[n, 6]
-                    %w = constant() tensor=float32[6, 1][0, 1, 2, 3, 4, 5]  %y = matmul(%f, %w))",
-      "%f = reshape(%x) shape=[n, 6]  %w = constant() tensor=float32[6, 1][0, 2, 4, 1, 3, 5]  %y = matmul(%f, %w)");
+                    %w = constant() tensor=float32[6, 1][0, 1, 2, 3, 4, 5]  %y = matmul(%f, %w) widens=0)",
+      "%f = reshape(%x) shape=[n, 6]  %w = constant() tensor=float32[6, 1][0, 2, 4, 1, 3, 5]  %y = matmul(%f, %w) widens=0");
 }
 
 TEST(Simplify, FoldsPaddingAndBatchNormIntoAConvolution) {
   expect_becomes(image,
                  R"(%zero = constant() tensor=float32[][0]  %p = pad(%x, %zero) before=[0, 1, 0, 0] after=[0, 0, 2, 0]
       %w = constant() tensor=float32[2, 1, 1, 2][1, 2, 3, 4]
-      %c = conv(%p, %w) kernel=[1, 1] strides=[1, 1] dilations=[1, 1] pads=[0, 0] output=[4, 6] groups=1 spacing=[1, 1]
+      %c = conv(%p, %w) kernel=[1, 1] strides=[1, 1] dilations=[1, 1] pads=[0, 0] output=[4, 6] groups=1 spacing=[1, 1] widens=0
       %mean = constant() tensor=float32[1, 1, 1, 2][1, 2]  %a = map(%c, %mean) fn=sub
       %deviation = constant() tensor=float32[1, 1, 1, 2][0.5, 4]  %b = map(%a, %deviation) fn=div
       %offset = constant() tensor=float32[1, 1, 1, 2][10, 20]  %y = map(%offset, %b) fn=add)",
                  R"(%w = constant() tensor=float32[2, 1, 1, 2][2, 4, 0.75, 1]
-      %c = conv(%x, %w) kernel=[1, 1] strides=[1, 1] dilations=[1, 1] pads=[1, 0] output=[4, 6] groups=1 spacing=[1, 1]
+      %c = conv(%x, %w) kernel=[1, 1] strides=[1, 1] dilations=[1, 1] pads=[1, 0] output=[4, 6] groups=1 spacing=[1, 1] widens=0
       %bias = constant() tensor=float32[1, 1, 1, 2][8, 19.5]  %y = map(%c, %bias) fn=add)");
 }
 
 TEST(Simplify, LeavesAProductThatOthersRead) {
-  constexpr std::string_view nodes = R"(%w = constant() tensor=float32[2, 2][1, 2, 3, 4]  %p = matmul(%x, %w)
+  constexpr std::string_view nodes = R"(%w = constant() tensor=float32[2, 2][1, 2, 3, 4]  %p = matmul(%x, %w) widens=0
       %s = constant() tensor=float32[1, 2][5, 6]  %m = map(%p, %s) fn=mul  %y = map(%m, %p) fn=max)";
   expect_becomes(row, nodes, nodes);
 }

@@ -60,6 +60,16 @@ def masked(d, scores, is_guarded):
     return Tensor(d.slip(name, g.Tanh(name), g.Max(name, LOWEST), g.Max(name, np.float32(-1))), shape)
 
 
+def softmax(d, x):
+    g = d.g
+    if d.chance(0.85) or min(product(x.shape)) == 0:
+        return d.slip(g.Softmax(x.name), g.Softmax(x.name, axis=-2), g.Sigmoid(x.name))
+    shifted = g.Sub(x.name, g.ReduceMax(x.name, ints(-1)))
+    powers = g.Exp(shifted)
+    total = d.slip(g.ReduceSum(powers, ints(-1)), g.ReduceMax(powers, ints(-1)), g.ReduceSum(powers, ints(-2, -1)))
+    return d.pick(g.Softmax(shifted), g.Div(powers, total))
+
+
 def swapped(d, x):
     return d.transpose(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2])
 
@@ -85,9 +95,7 @@ def attend(d, q, k, v):
     scores = maybe_scaled(multiplied(d, maybe_scaled(laid_out(q)), maybe_scaled(swapped(d, laid_out(k)))))
     is_guarded = d.chance(0.3)
     scores = laid_out(masked(d, d.reshape(scores, [*leading, *scores.shape[-2:]]), is_guarded))
-    weights = (
-        g.node(d.slip("Softmax", "Sigmoid"), [scores.name]) if d.slip(True, False) else g.Softmax(scores.name, axis=-2)
-    )
+    weights = softmax(d, scores)
     if is_guarded:
         weights = g.Where(g.IsNaN(weights), np.float32(d.slip(0, 0.5)), weights)
     weights = d.slip(weights, g.Mul(weights, weights), g.Mul(weights, g.Cast(d.flags(scores.shape[-1:]), to=1)))

@@ -1,6 +1,7 @@
 """Each function adds an op or two after `x`, and gives the result, or None if it does not suit `x`."""
 
 import numpy as np
+from onnx import numpy_helper
 
 from onnx_models import floats, ints
 from random_graphs.draft import ONE, Tensor, each, fixed, is_fixed, product
@@ -54,6 +55,33 @@ def where(d, x):
     return Tensor(d.g.Where(flags, *d.random.sample([x.name, partner(d, x)], 2)), x.shape)
 
 
+def filled(d, x):
+    """With a tensor of one number, whose shape is read at run time."""
+    g = d.g
+    number = numpy_helper.from_array(floats(d.pick(0, 1, 1, 2)))
+    fill = g.ConstantOfShape(d.sizes([d.pick(size, size, ONE) for size in x.shape]), value=number)
+    changed = [fill, g.ReduceSum(fill, ints(any_axis(d, x))), g.Where(g.Cast(fill, to=9), x.name, fill)]
+    return Tensor(d.either_way(d.pick("Add", "Mul", "Sub"), x.name, d.pick(*changed)), x.shape)
+
+
+def integers(d, x):
+    """Ops that jump work on integers of their own, where no rounding can make two engines disagree."""
+    g = d.g
+    shape = [d.pick(size, size, ONE) for size in x.shape]
+    name = d.feed(shape, lambda sizes: d.numbers.integers(-200, 200, sizes))
+    axis = any_axis(d, x)
+    steps = [
+        lambda n: g.node(d.pick("Add", "Mul", "Div", "Mod", "Max"), [n, np.int64(d.pick(3, -7))]),
+        lambda n: g.Cast(g.Cast(n, to=d.pick(2, 3, 6, 9)), to=7),
+        lambda n: g.Where(g.node(d.pick("Less", "Equal", "GreaterOrEqual"), [n, name]), n, g.Neg(name)),
+        lambda n: g.ArgMax(g.Cast(n, to=6), axis=axis, select_last_index=d.pick(0, 1)) if min(shape[axis]) else n,
+    ]
+    result = name
+    for _ in range(d.pick(1, 2, 4)):
+        result = d.pick(*steps)(result)
+    return Tensor(g.Add(x.name, g.Sin(g.Cast(result, to=1))), x.shape)
+
+
 def transpose(d, x):
     return d.transpose(x, d.random.sample(range(x.rank), x.rank))
 
@@ -74,6 +102,14 @@ def cut(d, x):
     start, stop, step = d.pick((0, 2, 1), (1, 99, 1), (0, -1, 1), (-3, 99, 1), (0, 99, 2), (1, 99, 3), (99, -99, -1))
     name = d.g.Slice(x.name, ints(start), ints(stop), ints(axis), ints(step))
     return x.resized(name, axis, each(lambda n: len(range(n)[start:stop:step]), x.shape[axis]))
+
+
+def gated(d, x):
+    axis = any_axis(d, x)
+    if any(n % 2 == 1 or n == 0 for n in x.shape[axis]):
+        return None
+    value, gate = d.g.node("Split", [x.name], results=2, axis=axis, num_outputs=2)
+    return x.resized(d.g.Mul(value, d.g.Sigmoid(gate)), axis, each(lambda n: n // 2, x.shape[axis]))
 
 
 def concat(d, x):
@@ -106,6 +142,24 @@ def gather(d, x):
     is_constant = all(map(is_fixed, shape)) and d.chance()
     indices = draw([size[0] for size in shape]) if is_constant else d.feed(shape, draw)
     return x.resized(d.g.Gather(x.name, indices, axis=axis), axis, *shape)
+
+
+def pick_or_place(d, x):
+    axis = any_axis(d, x)
+    count = min(x.shape[axis])
+    if count == 0 or min(product(x.shape)) == 0:
+        return None
+    if d.chance(0.3):
+        kept = min(count, 3)
+        return x.resized(d.g.node("TopK", [x.name, ints(kept)], results=2, axis=axis)[0], axis, fixed(kept))
+    places = d.feed(x.shape, lambda sizes: d.numbers.integers(-count, count, sizes))
+    if d.chance():
+        return Tensor(d.g.GatherElements(x.name, places, axis=axis), x.shape)
+    return Tensor(d.g.ScatterElements(x.name, places, d.g.Tanh(x.name), axis=axis, reduction="add"), x.shape)
+
+
+def triangle(d, x):
+    return Tensor(d.g.Trilu(x.name, np.int64(d.pick(-1, 0, 2)), upper=d.pick(0, 1)), x.shape) if x.rank > 1 else None
 
 
 def repeat(d, x):
@@ -148,65 +202,17 @@ def matmul(d, x):
     return Tensor(d.scaled(d.g.MatMul(x.name, other.name), 0.25), (*x.shape[:-1], columns))
 
 
-def is_image(x):
-    return x.rank in (3, 4) and is_fixed(x.shape[1]) and min(product(x.shape[1:])) > 0
-
-
-def window(d, x, dilations):
-    """The attributes of a window that fits the image, and the sizes of its result."""
-    options = {"kernel_shape": [], "strides": [], "dilations": []}
-    pads, sizes = [], []
-    for size in x.shape[2:]:
-        kernel, stride, dilation = d.pick(1, 2, 3, 3), d.pick(1, 1, 2), d.pick(*dilations)
-        before, after = d.random.randrange(kernel), d.random.randrange(kernel)
-        if min(size) + before + after <= (kernel - 1) * dilation:
-            kernel, before, after = 1, 0, 0
-        for values, value in zip(options.values(), (kernel, stride, dilation), strict=True):
-            values.append(value)
-        pads.append((before, after))
-        sizes.append(tuple((n + before + after - (kernel - 1) * dilation - 1) // stride + 1 for n in size))
-    return options | {"pads": [pad[side] for side in (0, 1) for pad in pads]}, sizes
-
-
-def convolution(d, x):
-    if not is_image(x):
+def gram(d, x):
+    """Both operands are the same tensor, and the axis that they share is any."""
+    if x.rank < 2:
         return None
-    channels = x.shape[1][0]
-    groups = d.pick(1, 1, channels, 2 - channels % 2)
-    filters = groups * d.pick(1, 2) if groups > 2 else groups * d.pick(1, 3, 8, 16)
-    options, sizes = window(d, x, (1, 1, 2))
-    scale = (channels // groups * np.prod(options["kernel_shape"])) ** -0.5
-    weights = d.normal((filters, channels // groups, *options["kernel_shape"]), scale)
-    name = d.g.Conv(x.name, weights, *d.pick([], [d.normal(filters)]), group=groups, **options)
-    return Tensor(name, (x.shape[0], fixed(filters), *sizes))
+    row, inner = d.random.sample(range(x.rank), 2)
+    left = "abcde"[: x.rank]
+    result = left.replace(left[inner], "z")
+    bounded = d.g.Tanh(x.name)
+    name = d.g.Einsum(bounded, bounded, equation=f"{left},{left.replace(left[row], 'z')}->{result}")
+    return x.resized(d.scaled(name, 0.25), inner, x.shape[row]) if min(product(x.shape)) else None
 
 
-def transposed_convolution(d, x):
-    if not is_image(x):
-        return None
-    channels, filters, kernel, stride = x.shape[1][0], d.pick(1, 4, 8), d.pick(1, 2, 3), d.pick(1, 2)
-    weights = d.normal((channels, filters, *[kernel] * (x.rank - 2)), channels**-0.5)
-    name = d.g.ConvTranspose(x.name, weights, strides=[stride] * (x.rank - 2))
-    return Tensor(
-        name, (x.shape[0], fixed(filters), *[tuple((n - 1) * stride + kernel for n in s) for s in x.shape[2:]])
-    )
-
-
-def pool(d, x):
-    if not is_image(x):
-        return None
-    options, sizes = window(d, x, (1,))
-    if d.chance():
-        return Tensor(d.g.MaxPool(x.name, **options), (*x.shape[:2], *sizes))
-    return Tensor(d.g.AveragePool(x.name, count_include_pad=d.pick(0, 1), **options), (*x.shape[:2], *sizes))
-
-
-def batch_norm(d, x):
-    if not is_image(x):
-        return None
-    scale, shift, mean, spread = d.normal((4, x.shape[1][0]))
-    return Tensor(d.g.BatchNormalization(x.name, scale, shift, mean, np.abs(spread) + floats(0.5)), x.shape)
-
-
-OPS = [unary, binary, transpose, reshape, convolution] * 3 + [matmul, cut, reduce] * 2
-OPS += [where, concat, pad, gather, repeat, along_an_axis, transposed_convolution, pool, batch_norm]
+OPS = [unary, binary, transpose, reshape] * 3 + [matmul, cut, reduce] * 2
+OPS += [where, filled, integers, gated, concat, pad, gather, pick_or_place, triangle, repeat, along_an_axis, gram]

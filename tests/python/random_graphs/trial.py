@@ -13,9 +13,10 @@ from onnx_models import run_onnxruntime, save
 from random_graphs import layers
 from random_graphs.attention import attention
 from random_graphs.draft import Draft, fixed, product
+from random_graphs.images import IMAGE_OPS
 from random_graphs.ops import OPS
 
-STEPS = [*OPS, *[layers.norm, attention] * 3, layers.norm_op, layers.gelu, layers.rotary]
+STEPS = [*OPS, *IMAGE_OPS, *[layers.norm, attention, attention] * 3, layers.norm_op, layers.gelu, layers.rotary]
 MAX_ELEMENTS = 20_000
 # Against the largest element, or 1 if that is more.
 TOLERANCE = 1e-4
@@ -46,6 +47,9 @@ def draw(seed):
     while max(product(shape)) > MAX_ELEMENTS // 4:
         shape = [d.size() for _ in range(d.pick(1, 2, 3, 3, 3, 4, 4))]
     results = [d.input(shape)]
+    if d.chance(0.15):  # Few shapes would otherwise suit it.
+        y = attention(d, d.input([d.size(), d.size(), fixed(16)]))
+        results += [y] if max(product(y.shape)) <= MAX_ELEMENTS else []
     length = d.random.randint(2, 10)
     while len(results) <= length:
         known = len(d.tensors)
@@ -81,12 +85,12 @@ def assert_close(actual, expected, judge):
         np.testing.assert_allclose(got, want, rtol=1e-6, atol=TOLERANCE * peak, err_msg=label, strict=True)
 
 
-def check(model, feeds, device):
+def check(model, feeds, device, threads=1):
     """Gives the engine, and the number of calls that ONNX Runtime could not judge."""
     unjudged = 0
     with tempfile.TemporaryDirectory() as scratch:
         shapes = {name: array.shape for name, array in feeds[0].items()}
-        engine = ingot.build(save(model, Path(scratch)), device=device, shapes=shapes or None, threads=1)
+        engine = ingot.build(save(model, Path(scratch)), device=device, shapes=shapes or None, threads=threads)
         for feed in feeds:
             actual = engine.run(feed)
             assert_close(actual, run_reference(model, feed, Path(scratch)), "the reference")
@@ -100,6 +104,6 @@ def check(model, feeds, device):
 def attempt(seed, device):
     """Gives what went wrong, if anything, and the number of calls that only the reference judged."""
     try:
-        return None, check(*draw(seed), device)[1]
+        return None, check(*draw(seed), device, threads=2 if seed % 4 == 0 else 1)[1]
     except (AssertionError, ingot.Error) as error:
         return " ".join(str(error).split())[:400], 0
