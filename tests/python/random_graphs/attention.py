@@ -42,11 +42,11 @@ def masked(d, scores, is_guarded):
     """Only a guarded softmax meets rows of -infinity, since NaN would hide whatever else goes wrong."""
     g = d.g
     name, shape = scores.name, scores.shape
-    for _ in range(d.pick(0, 1, 1, 2)):
+    count = d.pick(0, 1, 1, 2)
+    lowest = LOWEST if count == 1 or is_guarded else -1e35  # Two must not add up to -infinity.
+    for _ in range(count):
         part = [d.pick(size, ONE) for size in shape]
-        fill = np.float32(d.slip(d.pick(LOWEST, -np.inf if is_guarded else -1e35), -1e9, -1e4, -3, 0))
-        if fill == LOWEST and name != scores.name and not is_guarded:
-            fill = np.float32(-1e35)
+        fill = np.float32(d.slip(d.pick(lowest, -np.inf if is_guarded else -1e35), -1e9, -1e4, -3, 0))
         seen = causal(d, *shape[-2:]) if d.chance(0.3) else d.flags(part)
         kind = d.pick("bias", "additive", "expanded", "select", "inverted")
         if kind == "bias":

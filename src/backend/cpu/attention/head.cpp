@@ -28,6 +28,14 @@ float decay(float x) {
   return x < lowest ? 0 : result;
 }
 
+/// The result of a query whose weights are all 0. It is still NaN where a value is, so that bad data shows.
+void weigh_with_zeros(const Head& head, float* result) {
+  std::fill_n(result, head.value_depth, 0.F);
+  for (int64_t key = 0; key < head.keys; ++key) {
+    for (int64_t i = 0; i < head.value_depth; ++i) result[i] += 0 * head.v(key, i);
+  }
+}
+
 template <int lanes>
 struct VectorOf {
   using Type [[gnu::vector_size(lanes * sizeof(float)), gnu::may_alias]] = float;
@@ -53,11 +61,18 @@ class QueryBlock {
       turn_into_weights(count);
       multiply<true>(head_.v.from_row(first).transposed(), head_.value_depth, count, scores_, sums_);
     }
+    const float* blank = nullptr;
     for (int64_t query = 0; query < head_.queries; ++query) {
       const float factor = head_.final_factor(totals_[query]);
       float* result = head_.result + query * head_.result_stride;
       for (int64_t i = 0; i < head_.value_depth; ++i) result[i] = sums_[i * width + query] * factor;
-      if (factor == 0) std::fill_n(result, head_.value_depth, 0.F);
+      if (factor != 0) continue;
+      if (blank) {
+        std::copy_n(blank, head_.value_depth, result);
+      } else {
+        weigh_with_zeros(head_, result);
+        blank = result;
+      }
     }
   }
 
@@ -200,8 +215,9 @@ void attend_one_query(const Head& head, float* scratch) {
   for (int64_t key = 0; key < head.keys; ++key) total += scores[key] = decay(scores[key] - largest);
   const float factor = head.final_factor(total);
   float* result = head.result;
+  if (factor == 0) return weigh_with_zeros(head, result);
   std::fill_n(result, value_depth, 0.F);
-  for (int64_t key = 0; factor != 0 && key < head.keys; ++key) {
+  for (int64_t key = 0; key < head.keys; ++key) {
     const float* row = &head.v(key, 0);
     const float weight = scores[key] * factor;
 #pragma omp simd
