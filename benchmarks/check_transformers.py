@@ -23,12 +23,12 @@ def check(model: Path, device: str, precision: str) -> bool:
     engine = ingot.build(model, device=device, precision=precision, shapes=shapes)
     seconds = time.perf_counter() - start
 
-    errors = []
+    errors: list[float] = []
     for inputs in samples:
         results = engine.run(inputs)
         pairs = [(results[name], array) for name, array in zip(names, session.run(names, inputs), strict=True)]
         gaps = [np.linalg.norm(a - b) / np.linalg.norm(b) if a.shape == b.shape else np.inf for a, b in pairs]
-        errors.append(np.max(gaps))
+        errors.append(float(np.array(gaps).max()))
     passed = all(error < MAX_ERRORS[precision] for error in errors)
     figures = " ".join(f"{error:.1e}" for error in errors)
     print(f"{model.stem:12} {'ok' if passed else 'WRONG':5}  errors {figures}  built in {seconds:.1f} s", flush=True)

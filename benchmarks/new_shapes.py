@@ -51,7 +51,7 @@ def main() -> None:
     extras, memory = [], []
     for index, shape in enumerate(shapes):
         first = call_ms(engine, shape)
-        if index % 50 == 0:
+        if index % (len(shapes) // 200 + 1) == 0:
             extras.append(first - statistics.median(call_ms(engine, shape) for _ in range(5)))
         if index in (len(shapes) // 10, len(shapes) // 2, len(shapes) - 1):
             memory.append(memory_mb(arguments.device))
