@@ -10,7 +10,7 @@ from onnx.reference import ReferenceEvaluator
 from onnxruntime import quantization
 
 import ingot
-from onnx_models import Fed, Graph, OpCase, ints, normal, positive, run_onnxruntime, save
+from onnx_models import Fed, Graph, OpCase, assert_matches_onnxruntime, ints, normal, positive, run_onnxruntime, save
 
 BYTE_PAIRS = list(itertools.product([np.uint8, np.int8], repeat=2))
 
@@ -114,3 +114,18 @@ def test_dynamically_quantized_network(device, tmp_path):
     path = tmp_path / "quantized.onnx"
     quantization.quantize_dynamic(save(small_network(), tmp_path), path, weight_type=quantization.QuantType.QUInt8)
     assert_within_a_step(path, device)
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_dynamically_quantized_lstm(per_channel, device, tmp_path):
+    weights = normal(2, 24, 5) / 2, normal(2, 24, 6) / 2, normal(2, 48)
+    case = OpCase(
+        "LSTM", Fed(normal(4, 3, 5), free=(0, 1)), *weights, hidden_size=6, direction="bidirectional", results=3
+    )
+    model, feed = case.model_and_feed()
+    path = tmp_path / "quantized.onnx"
+    quantization.quantize_dynamic(
+        onnx.shape_inference.infer_shapes(model), path, per_channel=per_channel, reduce_range=True
+    )
+    assert [node.op_type for node in onnx.load(path).graph.node] == ["DynamicQuantizeLSTM"]
+    assert_matches_onnxruntime(onnx.load(path), [feed], tmp_path, device)

@@ -14,6 +14,8 @@ from onnx_models import assert_same, run_onnxruntime
 # The runner's other tests are whole networks, with made-up weights.
 CATEGORIES = ("Node", "Simple", "PyTorchConverted", "PyTorchOperator")
 DIFFERS = "differs: "
+DISPUTED = "disputed: "
+NODE_DATA = Path(onnx.backend.test.__file__).parent / "data" / "node"
 
 
 def read_failures():
@@ -44,7 +46,7 @@ def test_standard(name, device):
     run = getattr(CASES[name](), f"{name}_{device}")
     if name not in FAILURES:
         run()
-    elif FAILURES[name].startswith(DIFFERS):
+    elif FAILURES[name].startswith((DIFFERS, DISPUTED)):
         with pytest.raises(AssertionError, match="Not equal to tolerance"):
             run()
     elif FAILURES[name].startswith("runner: "):
@@ -57,8 +59,16 @@ def test_standard(name, device):
 
 @pytest.mark.parametrize("start", [None, [np.array(7, np.float32)]])
 def test_loop16_seq_none(start, device):
-    model = onnx.load(Path(onnx.backend.test.__file__).parent / "data/node/test_loop16_seq_none/model.onnx")
+    model = onnx.load(NODE_DATA / "test_loop16_seq_none" / "model.onnx")
     feed = {"trip_count": np.array(5), "cond": np.array(True), "opt_seq": start}
+    assert_same(onnx_backend.prepare(model, device).engine.run(feed), run_onnxruntime(model, feed))
+
+
+@pytest.mark.parametrize("name", [name for name, reason in FAILURES.items() if reason.startswith(DISPUTED)])
+def test_onnxruntime_agrees_where_a_test_is_disputed(name, device):
+    model = onnx.load(NODE_DATA / name / "model.onnx")
+    tensors = map(onnx.load_tensor, (NODE_DATA / name).glob("test_data_set_0/input_*.pb"))
+    feed = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
     assert_same(onnx_backend.prepare(model, device).engine.run(feed), run_onnxruntime(model, feed))
 
 

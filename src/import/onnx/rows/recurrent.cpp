@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "import/onnx/rows/quantized.hpp"
 #include "import/onnx/table.hpp"
 #include "ops/activations.hpp"
 
@@ -66,15 +67,20 @@ std::vector<Activation> activations_of(OnnxNode& n, const Names& defaults, int64
 /// What the three ops share. Inside, time comes first, and half types are widened.
 class Layer {
  public:
-  Layer(Builder& b, OnnxNode& n, int64_t gates, const Names& default_activations)
-      : b_(b), n_(n), gates_(gates), is_batch_first_(n.flag("layout")), clip_(n.optional_attr<float>("clip")) {
+  Layer(Builder& b, OnnxNode& n, int64_t gates, const Names& default_activations, bool is_quantized = false)
+      : b_(b),
+        n_(n),
+        gates_(gates),
+        is_quantized_(is_quantized),
+        is_batch_first_(n.flag("layout")),
+        clip_(n.optional_attr<float>("clip")) {
     reversed_ = n.choice<std::vector<bool>>(
         "direction", {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}});
     activations_ = activations_of(n, default_activations, directions());
     activations_each_ = default_activations.size();
     require(n.input(0).rank() == 3 && n.input(2).rank() == 3, "the input and the weights must have three axes");
     x_ = b.move_axis(widened(n.input(0)), is_batch_first_ ? 1 : 0, 0);
-    units_ = n.input(2).shape()[2];
+    units_ = n.input(2).shape()[is_quantized ? 1 : 2];
     if (const auto size = n.optional_attr<int64_t>("hidden_size")) {
       b.checks.equal(*size, units_, "hidden_size is {}, but the weights are for {}");
     }
@@ -91,7 +97,13 @@ class Layer {
   Expr recurrent_weights(int64_t direction) const {
     return {b_, b_.transpose(part(2, direction, {gates_ * units_, units_}), {1, 0})};
   }
+  /// Multiplies the state by its weights.
+  Activation recurrent_product(int64_t direction) const {
+    if (is_quantized_) return quantized_product(2, direction, units_);
+    return [weights = recurrent_weights(direction)](const Expr& state) { return matmul(state, weights); };
+  }
   Expr input_product(int64_t direction) const {
+    if (is_quantized_) return quantized_product(1, direction, x_.shape()[2])({b_, x_});
     const Value weights = b_.transpose(part(1, direction, {gates_ * units_, x_.shape()[2]}), {1, 0});
     return {b_, b_.matmul(x_, weights)};
   }
@@ -145,6 +157,15 @@ class Layer {
   Value widened(Value x) const { return is_half(x.dtype()) ? b_.cast(x, DType::f32) : x; }
   Expr zeros(const Shape& shape) const { return {b_, b_.broadcast_to(b_.scalar(0, x_.dtype()), shape)}; }
 
+  /// ONNX Runtime stores these weights transposed. Their scales and zero points follow the LSTM's own inputs.
+  Activation quantized_product(size_t input, int64_t direction, const Dim& depth) const {
+    const auto own = [&](size_t index) { return b_.squeeze(b_.narrow(n_.input(index), 0, direction, 1), {0}); };
+    const Quantization by{own(6 + 2 * input), own(7 + 2 * input)};
+    return [by, weights = part(input, direction, {depth, gates_ * units_})](const Expr& x) {
+      return Expr(x.builder(), dynamically_quantized_matmul(x.builder(), x, weights, by));
+    };
+  }
+
   Expr part_of(Value all, size_t input, int64_t direction, Shape shape) const {
     require(all.rank() == shape.size() + 1, "its input {} is {}, and must have {} axes", input, all.type(),
             shape.size() + 1);
@@ -158,6 +179,7 @@ class Layer {
   Builder& b_;
   OnnxNode& n_;
   int64_t gates_;
+  bool is_quantized_;
   bool is_batch_first_;
   std::optional<float> clip_;
   std::vector<bool> reversed_;  ///< For each direction.
@@ -207,8 +229,9 @@ Values gru(Builder& b, OnnxNode& n) {
 }
 
 /// The gates are input, output, forget, candidate, and the peepholes are those of the first three.
+template <bool is_quantized>
 Values lstm(Builder& b, OnnxNode& n) {
-  const Layer layer(b, n, 4, {"Sigmoid", "Tanh", "Tanh"});
+  const Layer layer(b, n, 4, {"Sigmoid", "Tanh", "Tanh"}, is_quantized);
   return layer.results([&](int64_t direction) {
     LstmOptions options{.gate = layer.clipped_activation(direction, 0),
                         .candidate = layer.clipped_activation(direction, 1),
@@ -217,10 +240,10 @@ Values lstm(Builder& b, OnnxNode& n) {
     if (n.optional_input(7))
       options.peepholes = permuted(equal_parts(layer.part(7, direction, {3 * layer.units()}), 3), {0, 2, 1});
     const Exprs biases = layer.biases(direction);
-    const Expr weights = layer.recurrent_weights(direction);
+    const Activation product = layer.recurrent_product(direction);
     return recur(layer.input_product(direction) + (biases[0] + biases[1]), layer.recurrence(direction, 2),
                  [&](const Expr& x, const Exprs& state) -> Exprs {
-                   const Exprs sums = equal_parts(matmul(state[0], weights) + x, 4);
+                   const Exprs sums = equal_parts(product(state[0]) + x, 4);
                    const LstmStep step = lstm_step({sums[0], sums[2], sums[3], sums[1]}, state[1], options);
                    return {step.hidden, step.cell};
                  });
@@ -230,7 +253,8 @@ Values lstm(Builder& b, OnnxNode& n) {
 constexpr auto rows = std::to_array<OnnxOp>({
     {"RNN", plain_rnn},
     {"GRU", gru},
-    {"LSTM", lstm},
+    {"LSTM", lstm<false>},
+    {"com.microsoft.DynamicQuantizeLSTM", lstm<true>},
 });
 
 }  // namespace
