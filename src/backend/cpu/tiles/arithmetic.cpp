@@ -92,7 +92,9 @@ ArrayFunction convert_function(DType from, DType to) {
       if constexpr (is_narrow_float) {
         if (processor().runs_generated_code()) return generated_conversion<dtype_of<From>, dtype_of<To>>();
       }
-      return best_version<&convert<From, To>, std::is_same_v<From, float> || std::is_same_v<To, float>>();
+      constexpr bool makes_index = std::is_same_v<From, std::int32_t> && std::is_same_v<To, int64_t>;
+      return best_version<&convert<From, To>,
+                          makes_index || std::is_same_v<From, float> || std::is_same_v<To, float>>();
     });
   });
 }

@@ -126,14 +126,30 @@ void gather(TileShape shape, const Scattered& scattered, void* to, int64_t row_s
     return static_cast<const Word*>(from.data) + (from.start + from.strides.at(r, l) + from.offsets.at(r, l));
   };
   const bool rows_are_whole = from.offsets.strides.lane == 0 && from.mask.strides.lane == 0;
+  const bool is_plain = from.offsets.strides.lane == 1 && from.strides.lane == 0 && from.mask.strides.lane == 0;
   for (int64_t r = 0; r < shape.rows; ++r) {
     Word* row = static_cast<Word*>(to) + r * row_stride;
-    if (rows_are_whole) {
+    if (is_plain && from.mask.at(r, 0)) {
+      const Word* table = static_cast<const Word*>(from.data) + (from.start + from.strides.at(r, 0));
+      const int64_t* offsets = &from.offsets.at(r, 0);
+#pragma GCC unroll 8
+      for (int64_t l = 0; l < shape.lanes; ++l) row[l] = table[offsets[l]];
+    } else if (rows_are_whole) {
       copy_row(shape.lanes, element(r, 0), from.mask.at(r, 0) ? from.strides.lane : 0, row, 1);
     } else {
       for (int64_t l = 0; l < shape.lanes; ++l) row[l] = *element(r, l);
     }
   }
+}
+
+void copy_indices(int64_t count, const int64_t* from, int64_t* to, std::uint64_t* greatest) {
+  std::uint64_t most = 0;
+#pragma omp simd reduction(max : most)
+  for (int64_t i = 0; i < count; ++i) {
+    const auto index = static_cast<std::uint64_t>(to[i] = from[i]);
+    most = index > most ? index : most;
+  }
+  *greatest = most;
 }
 
 template <class Visit>
@@ -147,6 +163,13 @@ auto visit_word(size_t bytes, Visit visit) {
 
 CopyFunction copy_function(size_t element_bytes) {
   return visit_word(element_bytes, []<class Word>(Word) { return best_version<&copy<Word>, sizeof(Word) != 2>(); });
+}
+
+bool copy_indices_below(int64_t limit, int64_t count, const int64_t* from, int64_t* to) {
+  static const auto copy_all = best_version<&copy_indices>();
+  std::uint64_t greatest = 0;
+  copy_all(count, from, to, &greatest);
+  return std::cmp_less(greatest, limit);
 }
 
 GatherFunction gather_function(size_t element_bytes) {

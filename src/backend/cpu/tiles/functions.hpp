@@ -66,4 +66,7 @@ struct Scattered {
 using GatherFunction = void (*)(TileShape shape, const Scattered& from, void* to, int64_t row_stride);
 GatherFunction gather_function(size_t element_bytes);
 
+/// Copies indices, and tells whether all of them lie in [0, limit).
+bool copy_indices_below(int64_t limit, int64_t count, const int64_t* from, int64_t* to);
+
 }  // namespace ingot::cpu

@@ -211,6 +211,7 @@ class Interpreter {
 
   bool look_up(const TileOp& op, int64_t count, int64_t* to) const {
     const auto* indices = static_cast<const int64_t*>(values_[op.operands[0]]);
+    if (copy_indices_below(op.limit, count, indices, to)) return true;
     const auto* is_used = static_cast<const bool*>(values_[op.operands[1]]);
     for (int64_t i = 0; i < count; ++i) {
       const bool is_valid = indices[i] >= 0 && indices[i] < op.limit;
