@@ -76,10 +76,7 @@ std::vector<Model> import_by_kind(const fs::path& path, const ImportOptions& opt
     refuse(format("it has no signature '{}': only SavedModels have signatures", *options.signature),
            "leave the signature out, and choose tensors by their names if you need to");
   }
-  if (extension == ".pb") return import_graph_def(path, options);
-  std::vector<Model> models;
-  models.push_back(import_onnx(path, options));
-  return models;
+  return extension == ".pb" ? import_graph_def(path, options) : import_onnx(path, options);
 }
 
 }  // namespace

@@ -119,12 +119,29 @@ def test_placeholder_names_do_not_tie_sizes(first, device, tmp_path):
 def test_an_unknown_rank_comes_from_the_shapes(device, tmp_path):
     path = save(dense_model(shape=None), tmp_path)
     assert_runs_as_dense_model(path, device, shapes={"x": (8, 4)})
-    with pytest.raises(ingot.Error, match=r"(?s)input 'x'.*--shape x="):
-        ingot.build(path, device=device)
+
+
+def test_an_unknown_rank_is_served_as_it_arrives(device, tmp_path):
+    feeds = [FEED, {"x": normal(4)}, {"x": normal(2, 3, 4)}]
+    engine = assert_matches_onnxruntime(dense_model(shape=None), feeds, tmp_path, device)
+    assert engine.inputs[0].shape == ("...",)
 
 
 def test_external_data(device, tmp_path):
     assert_runs_as_dense_model(save(dense_model(), tmp_path, **EXTERNAL), device)
+
+
+def test_external_data_past_four_gigabytes(device, tmp_path):
+    model = onnx.load(save(dense_model(), tmp_path, **EXTERNAL), load_external_data=False)
+    data, gap = (tmp_path / "weights.bin").read_bytes(), 2**32 + 1
+    with (tmp_path / "weights.bin").open("wb") as sparse_file:
+        sparse_file.seek(gap)
+        sparse_file.write(data)
+    for entry in (entry for weight in model.graph.initializer for entry in weight.external_data):
+        if entry.key == "offset":
+            entry.value = str(int(entry.value) + gap)
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    assert_runs_as_dense_model(tmp_path / "model.onnx", device)
 
 
 def test_external_data_in_a_hugging_face_cache(device, tmp_path):

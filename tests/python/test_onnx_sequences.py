@@ -92,6 +92,19 @@ def test_sequences_survive_saving_and_are_checked(device, tmp_path):
             engine(items=items, shift=normal(3))
 
 
+def test_sequences_in_lower_precision_and_in_a_benchmark(device, tmp_path):
+    engine = ingot.build(save(mapping_model(), tmp_path), device=device, precision="fp16")
+    assert_same(engine(items=ITEMS, shift=normal(3)), {"sums": [item + normal(3) for item in ITEMS]})
+    engine.save(tmp_path / "engine")
+    assert "median" in run_ingot("bench", tmp_path / "engine").stdout
+
+
+def test_unbinding_as_pytorch_writes_it(device, tmp_path):
+    graph = Graph()
+    model = graph.model(graph.SplitToSequence(graph.input("x", ["n", 3]), np.int64(1), keepdims=0))
+    assert_matches_onnxruntime(model, [{"x": normal(2, 3)}], tmp_path, device)
+
+
 def test_the_command_numbers_the_items(device, tmp_path):
     np.savez(tmp_path / "in.npz", shift=normal(3), **{f"items.{i}": item for i, item in enumerate(ITEMS)})
     path = save(mapping_model(), tmp_path)

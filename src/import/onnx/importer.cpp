@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/common/ranks.hpp"
 #include "import/onnx/coded.hpp"
 #include "import/onnx/inputs.hpp"
 #include "import/onnx/scope.hpp"
@@ -43,7 +44,7 @@ class ModelImporter {
       : model_(&model), graph_(&model.graph), tensors_(&tensors), options_(&options) {}
 
   /// An empty list means the model's own.
-  Model import(const Names& chosen_inputs, const Names& chosen_outputs) const {
+  std::vector<Model> import(const Names& chosen_inputs, const Names& chosen_outputs) const {
     const Names declared = declared_inputs(*graph_);
     require_known(chosen_inputs, "input", declared);
     require_known(chosen_outputs, "output", graph_->outputs);
@@ -60,18 +61,36 @@ class ModelImporter {
     if (chosen_inputs.empty() && !chosen_outputs.empty()) {
       std::erase_if(inputs, [&](Name name) { return !pruned.read.contains(name); });
     }
-    return build(pruned, inputs, outputs);
+    std::vector<ValueInfo> descriptions;
+    for (const Name name : inputs) descriptions.push_back(describe(name));
+    const std::vector<ValueInfo*> open = with_open_ranks(descriptions);
+    return import_each_rank(open.size(), [&](const Ints& ranks) {
+      for (size_t i = 0; i < open.size(); ++i) open[i]->shape.emplace(ranks[i]);
+      return build(pruned, descriptions, outputs);
+    });
   }
 
  private:
-  Model build(const PrunedGraph& pruned, const Names& inputs, const Names& outputs) const {
+  /// The tensors whose rank neither the file nor the caller gives. The others get a shape.
+  std::vector<ValueInfo*> with_open_ranks(std::vector<ValueInfo>& inputs) const {
+    std::vector<ValueInfo*> open;
+    for (ValueInfo& input : inputs) {
+      if (input.shape || !input.wrappers.empty()) continue;
+      if (const auto given = options_->shapes.find(std::string(input.name)); given != options_->shapes.end()) {
+        input.shape.emplace(given->second.size());
+      } else {
+        open.push_back(&input);
+      }
+    }
+    return open;
+  }
+
+  Model build(const PrunedGraph& pruned, const std::vector<ValueInfo>& inputs, const Names& outputs) const {
     Model result;
     Builder b(result.graph);
     Scope scope(*model_, *tensors_, b);
-    std::vector<ValueInfo> descriptions;
-    for (const Name name : inputs) descriptions.push_back(describe(name));
-    const Data given = add_inputs(b, result, descriptions, *options_);
-    for (size_t i = 0; i < inputs.size(); ++i) scope.bind(inputs[i], given[i]);
+    const Data given = add_inputs(b, result, inputs);
+    for (size_t i = 0; i < inputs.size(); ++i) scope.bind(inputs[i].name, given[i]);
     const Data results = scope.import(pruned, outputs);
     for (size_t i = 0; i < outputs.size(); ++i) add_output(b, result, outputs[i], results[i]);
     result.graph.remove_dead_nodes();
@@ -101,8 +120,10 @@ class ModelImporter {
   ValueInfo describe(Name name) const {
     if (const ValueInfo* declared = find_input(name)) return *declared;
     try {
-      const Type type = import({}, {name}).graph.outputs.front().type();
+      const std::vector<Model> models = import({}, {name});
+      const Type& type = models.front().graph.outputs.front().type();
       require(type.dtype != DType::list, "it is not a tensor");
+      if (models.size() > 1) return {.name = name, .element_type = code_of(type.dtype), .shape = std::nullopt};
       std::vector<Dimension> shape;
       for (const Dim& size : type.shape) shape.push_back({.size = size.constant().value_or(-1), .name = {}});
       return {.name = name, .element_type = code_of(type.dtype), .shape = shape};
@@ -123,7 +144,7 @@ class ModelImporter {
 }  // namespace
 }  // namespace onnx
 
-Model import_onnx(const std::filesystem::path& file, const ImportOptions& options) {
+std::vector<Model> import_onnx(const std::filesystem::path& file, const ImportOptions& options) {
   return located(format("file '{}'", file.string()), [&] {
     const MappedFile mapped = map_file(file);
     const onnx::ModelProto model = onnx::parse_file(mapped.bytes);

@@ -32,14 +32,6 @@ std::set<Name> names_repeated_within_an_input(const std::vector<ValueInfo>& inpu
   return repeated;
 }
 
-std::vector<Dimension> dimensions_of(const ValueInfo& input, const ImportOptions& options) {
-  if (input.shape) return *input.shape;
-  const auto given = options.shapes.find(std::string(input.name));
-  if (given != options.shapes.end()) return std::vector<Dimension>(given->second.size());
-  throw Error({.cause = "the model does not say how many axes it has",
-               .fix = format("give a typical shape, such as --shape {}=1x3x224x224", printable(input.name))});
-}
-
 class InputSymbols {
  public:
   explicit InputSymbols(const std::vector<ValueInfo>& inputs) : repeated_(names_repeated_within_an_input(inputs)) {}
@@ -69,7 +61,7 @@ Value through_port(Builder& b, Value list, const Form& form) {
   return b.emit(port, {list});
 }
 
-Datum add_input(Builder& b, Model& model, const ValueInfo& input, InputSymbols& symbols, const ImportOptions& options) {
+Datum add_input(Builder& b, Model& model, const ValueInfo& input, InputSymbols& symbols) {
   if (input.wrappers == std::vector{Wrapper::map}) {
     const Dim size = symbols.size_of({}, input.name, 0);
     for (const std::string_view suffix : map_suffixes) model.input_names.push_back(format("{}{}", input.name, suffix));
@@ -82,7 +74,7 @@ Datum add_input(Builder& b, Model& model, const ValueInfo& input, InputSymbols& 
     return unpacked(through_port(b, b.parameter({DType::list, {}}), form), form);
   }
   Type type{dtype_from_code(input.element_type), {}};
-  for (const Dimension& dimension : dimensions_of(input, options)) {
+  for (const Dimension& dimension : input.shape.value_or(std::vector<Dimension>())) {
     type.shape.push_back(symbols.size_of(dimension, input.name, type.rank()));
   }
   return b.parameter(type);
@@ -135,12 +127,12 @@ Form declared_form(const ValueInfo& type) {
   return form;
 }
 
-Data add_inputs(Builder& b, Model& model, const std::vector<ValueInfo>& inputs, const ImportOptions& options) {
+Data add_inputs(Builder& b, Model& model, const std::vector<ValueInfo>& inputs) {
   InputSymbols symbols(inputs);
   Data data;
   for (const ValueInfo& input : inputs) {
     const std::string where = b.checks.source = format("input '{}'", printable(input.name));
-    data.push_back(located(where, [&] { return add_input(b, model, input, symbols, options); }));
+    data.push_back(located(where, [&] { return add_input(b, model, input, symbols); }));
   }
   b.checks.source.clear();
   return data;

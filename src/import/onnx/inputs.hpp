@@ -13,8 +13,8 @@ Names declared_inputs(const GraphProto& graph);
 /// Of a tensor, a sequence of tensors, or an optional of either.
 Form declared_form(const ValueInfo& type);
 
-/// Adds the inputs to `model`, with a symbol for each unknown size.
-Data add_inputs(Builder& b, Model& model, const std::vector<ValueInfo>& inputs, const ImportOptions& options);
+/// Adds the inputs to `model`, with a symbol for each unknown size. Each plain tensor has a shape.
+Data add_inputs(Builder& b, Model& model, const std::vector<ValueInfo>& inputs);
 void add_output(Builder& b, Model& model, Name name, const Datum& x);
 
 }  // namespace ingot::onnx

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/common/ranks.hpp"
 #include "import/tf/format/tensor_proto.hpp"
 #include "ops/effects.hpp"
 
@@ -64,38 +65,6 @@ Model translate_with_ranks(const Source& source, const Interface& interface, con
   return model;
 }
 
-/// Each way to give ranks to so many inputs, the likeliest first. More than two inputs all get the same rank.
-std::vector<Ints> ranks_to_try(size_t count) {
-  if (count == 0) return {Ints()};
-  const Ints ranks = {2, 1, 3, 4, 0, 5, 6};
-  std::vector<Ints> choices;
-  for (const int64_t rank : ranks) {
-    if (count != 2) choices.emplace_back(count, rank);
-    for (size_t i = 0; count == 2 && i < ranks.size(); ++i) choices.push_back({rank, ranks[i]});
-  }
-  return choices;
-}
-
-/// A model for each choice of ranks, for the inputs `open`, that translates. If none does, the error
-/// that most of them share is the one that is not about ranks.
-std::vector<Model> translate_each_rank(const Source& source, Interface interface, const std::vector<size_t>& open) {
-  std::vector<Model> models;
-  std::vector<Error> errors;
-  for (const Ints& ranks : ranks_to_try(open.size())) {
-    for (size_t i = 0; i < open.size(); ++i) interface.inputs[open[i]].shape = Ints(ranks[i], -1);
-    try {
-      models.push_back(translate_with_ranks(source, interface));
-    } catch (const Error& error) {
-      errors.push_back(error);
-    }
-  }
-  if (!models.empty()) return models;
-  const auto repeats = [&](const Error& error) {
-    return std::ranges::count(errors, std::string_view(error.what()), &Error::what);
-  };
-  throw Error(*std::ranges::max_element(errors, {}, repeats));
-}
-
 bool has_state(const Model& model) {
   return std::ranges::any_of(model.graph.nodes(), [](const auto& node) { return node->op.template is<ReadState>(); });
 }
@@ -138,7 +107,10 @@ std::vector<Model> translate_model(const Source& source, Interface interface, co
     if (!input.shape && given != options.shapes.end()) input.shape = Ints(given->second.size(), -1);
     if (!input.shape) open.push_back(i);
   }
-  std::vector<Model> models = translate_each_rank(source, interface, open);
+  std::vector<Model> models = import_each_rank(open.size(), [&](const Ints& ranks) {
+    for (size_t i = 0; i < open.size(); ++i) interface.inputs[open[i]].shape = Ints(ranks[i], -1);
+    return translate_with_ranks(source, interface);
+  });
   if (models.size() > 1 && std::ranges::any_of(models, has_state)) {
     const std::string& name = interface.inputs[open.front()].name;
     throw Error({.where = format("input '{}'", name),

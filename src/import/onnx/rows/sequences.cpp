@@ -100,7 +100,8 @@ Data split_to_sequence(Builder& b, OnnxNode& n) {
   const Dim length = x.shape()[axis];
   const auto number = [&](const Dim& size) { return b.size_value(size, DType::i64); };
   const bool keeps_axis = n.flag("keepdims", true);
-  if (!n.optional_input(1)) {
+  // PyTorch gives a size of 1 to unbind an axis, and ONNX Runtime then heeds `keepdims`, unlike the standard.
+  if (!n.optional_input(1) || (n.input(1).rank() == 0 && scalar_of(n.input(1)) == 1.0)) {
     return {generated(b, number(length), [&](Value i) {
       const Value part = part_of(b, x, axis, i, 1);
       return keeps_axis ? part : b.squeeze(part, {axis});

@@ -11,6 +11,7 @@ namespace ingot::onnx {
 namespace {
 
 constexpr int64_t max_depth = 2048;
+constexpr int64_t max_trees = int64_t{1} << 22;
 constexpr int64_t max_table_elements = int64_t{1} << 30;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double never = std::numeric_limits<double>::quiet_NaN();
@@ -194,7 +195,7 @@ Tensor leaf_table(const Forest& forest, const Slots& slots, int64_t width, Fn fn
 Expr forest_scores(const Expr& x, const Forest& forest, Aggregate aggregate) {
   Builder& b = x.builder();
   require(!forest.roots.empty(), "it has no trees");
-  require(forest.targets > 0 && forest.targets <= (1 << 24), "it cannot have {} targets", forest.targets);
+  require(forest.targets > 0 && forest.targets <= max_trees, "it cannot have {} targets", forest.targets);
   std::vector<Tree> trees;
   for (const int64_t root : forest.roots) trees.push_back(survey(forest, root));
 
@@ -208,6 +209,8 @@ Expr forest_scores(const Expr& x, const Forest& forest, Aggregate aggregate) {
         slots.add_tree(forest, tree.root, columns));
   }
   const int64_t group_size = std::ssize(std::ranges::max(groups, {}, &Ints::size));
+  require(std::ssize(groups) * group_size <= max_trees, "it has more than {} trees, if each target has as many",
+          max_trees);
   Ints roots;
   for (Ints& group : groups) {
     group.resize(group_size, 0);
