@@ -141,6 +141,8 @@ class Signature:
         self._sequences = {tensor.name for tensor in engine.inputs if tensor.is_sequence}
 
     def run(self, runner: _native.Engine | _native.Context, inputs: Mapping[str, object]) -> dict[str, Any]:
+        if (plain := runner.run_plain(inputs, self.output_names, _result)) is not None:
+            return plain
         require_names("the inputs", inputs, self.input_names)
         results = runner.run({name: self._view(name, value) for name, value in inputs.items() if value is not None})
         return {name: _result(results.get(name)) for name in self.output_names}

@@ -76,6 +76,11 @@ nb::ndarray<nb::array_api> export_array(const Array& array) {
           device_type,  array.device().index};
 }
 
+nb::ndarray<nb::numpy> export_numpy(const Array& array) {
+  const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
+  return {array.data(), shape.size(), shape.data(), keeper_of(array), nullptr, dlpack_type(array.dtype())};
+}
+
 nb::ndarray<nb::numpy, std::uint8_t> export_host_bytes(const Array& array) {
   const Array host = array.to(Device::cpu());
   return {host.data<std::uint8_t>(), {host.bytes()}, keeper_of(host)};

@@ -19,6 +19,9 @@ Array renamed_array(const Array& bits, std::string_view type_name);
 /// An object with `__dlpack__` that keeps `array` alive.
 nb::ndarray<nb::array_api> export_array(const Array& array);
 
+/// A NumPy array that keeps `array` alive. It is in host memory, and of a type that NumPy has.
+nb::ndarray<nb::numpy> export_numpy(const Array& array);
+
 /// The bytes of the array in host memory, as a NumPy vector.
 nb::ndarray<nb::numpy, std::uint8_t> export_host_bytes(const Array& array);
 

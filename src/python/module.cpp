@@ -13,6 +13,7 @@
 #include "arrays.hpp"
 #include "base/error.hpp"
 #include "ingot/ingot.hpp"
+#include "plain_call.hpp"
 #include "strings.hpp"
 
 namespace ingot::python {
@@ -101,6 +102,7 @@ void bind_context(nb::module_& module) {
       .def_prop_ro("stream", [](const Context& context) { return std::bit_cast<std::uintptr_t>(context.stream()); })
       .def("output_shapes", &Context::output_shapes)
       .def("run", &Context::run, WithoutGil())
+      .def("run_plain", run_plain<Context>, nb::arg().none(), nb::arg(), nb::arg())
       .def("synchronize", &Context::synchronize, WithoutGil())
       .def("reset_state", &Context::reset_state, WithoutGil())
       .def(
@@ -149,6 +151,7 @@ void bind_engine(nb::module_& module) {
       .def("steps", &Engine::steps)
       .def("summary", &Engine::summary)
       .def("run", &Engine::run, WithoutGil())
+      .def("run_plain", run_plain<const Engine>, nb::arg().none(), nb::arg(), nb::arg())
       .def("context", &Engine::context, WithoutGil())
       .def("save", &Engine::save, WithoutGil());
 }
