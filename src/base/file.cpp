@@ -69,6 +69,13 @@ MappedFile map_file(const std::filesystem::path& path) {
 
 bool is_mapping(const std::shared_ptr<const void>& owner) { return std::get_deleter<Unmap>(owner) != nullptr; }
 
+void release_pages(std::string_view bytes, const std::shared_ptr<const void>& owner) {
+  constexpr std::size_t least_worth_a_call = 1 << 18;
+  if (bytes.size() < least_worth_a_call || !is_mapping(owner)) return;
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % ::sysconf(_SC_PAGESIZE);
+  ::madvise(const_cast<char*>(bytes.data() - before), before + bytes.size(), MADV_DONTNEED);
+}
+
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {
   const auto unwritable = [&](int code) {
     return file_error(path, "written", code, "choose a folder that exists, is writable and has room");

@@ -18,6 +18,9 @@ MappedFile map_file(const std::filesystem::path& path);
 /// Whether `owner` is that of a MappedFile.
 bool is_mapping(const std::shared_ptr<const void>& owner);
 
+/// If `bytes` lie in a MappedFile, stops them from taking up memory until they are read again.
+void release_pages(std::string_view bytes, const std::shared_ptr<const void>& owner);
+
 /// Writes `pieces` end to end. The file at `path` is replaced whole or not at all.
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
 

@@ -2,6 +2,7 @@
 
 #include "backend/common/narrowing.hpp"
 #include "backend/cpu/attention/kernel.hpp"
+#include "backend/cpu/exact_ties.hpp"
 #include "backend/cpu/loop_kernel.hpp"
 #include "backend/cpu/onednn/kernel.hpp"
 #include "backend/cpu/ordering/kernel.hpp"
@@ -20,7 +21,7 @@ bool reads_through(const Node& anchor, size_t index) {
   const Value operand = anchor.inputs[index];
   if (anchor.op.is<Attention>()) return attention_reads_through(anchor, index);
   const auto* transpose = operand.made_by<Transpose>();
-  if (!anchor.op.is<MatMul>() || index != 1 || !transpose) return false;
+  if (!anchor.op.is<MatMul>() || index != 1 || !transpose || operand.dtype() == DType::f64) return false;
   Ints swapped = first_integers(operand.rank());
   std::swap(swapped[swapped.size() - 2], swapped.back());
   const Op& maker = operand.operand(0).node->op;
@@ -37,10 +38,13 @@ std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions&
   // What int8 leaves in floats is quickest here in float32.
   const bool narrows = options.precision != Precision::fp32 && options.precision != Precision::int8;
   const Narrowing narrowing = narrows ? narrow_buffers(schedule, options) : Narrowing();
+  const std::vector<bool> has_ties = needs_exact_ties(schedule);
   std::vector<StepFormat> formats;
   for (const Step& step : schedule.steps) {
     StepFormat format{{}, schedule.buffers[step.output].dtype};
     for (const BufferId input : step.inputs) format.inputs.push_back(schedule.buffers[input].dtype);
+    format.needs_exact_ties = has_ties[step.output];
+    format.usual_sizes = options.profiles.empty() ? nullptr : &options.profiles.front();
     if (narrows) {
       format.reports_overflow = narrowing.narrowed[step.output] && format.output == DType::f16;
       format.math = narrowing.math[formats.size()];
@@ -58,6 +62,7 @@ std::pair<Kernel, std::string> choose_kernel(const Step& step, const StepFormat&
   if (!processor().has_amx || !suits_amx(step, format)) {
     if (Kernel kernel = matrix_kernel(step, format, buffers)) return {std::move(kernel), "matrix"};
   }
+  if (Kernel kernel = double_kernel(step, format)) return {std::move(kernel), "matrix"};
   if (Kernel kernel = onednn_kernel(step, format, buffers)) return {std::move(kernel), "onednn"};
   return {loop_kernel(step, format), "loop"};
 }

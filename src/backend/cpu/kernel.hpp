@@ -15,6 +15,8 @@ struct StepFormat {
   DType output;
   bool reports_overflow = false;     ///< The output is float16 only to save memory, so it must not become infinite.
   Precision math = Precision::fp32;  ///< What the operands of a product are rounded to.
+  bool needs_exact_ties = false;     ///< Equal inputs at different places must give exactly equal results.
+  const Bindings* usual_sizes = nullptr;  ///< What to choose a kernel for. Valid only while it is being made.
 };
 
 /// The memory of one step in one call.
@@ -36,6 +38,11 @@ using Kernel = std::function<Launch(const Bindings&)>;
 
 constexpr int64_t divided_up(int64_t total, int64_t part) { return (total + part - 1) / part; }
 constexpr int64_t rounded_up(int64_t total, int64_t unit) { return divided_up(total, unit) * unit; }
+
+/// The size of at most `limit` or one `unit` that cuts `total` most evenly into multiples of `unit`.
+constexpr int64_t even_share(int64_t total, int64_t limit, int64_t unit) {
+  return rounded_up(divided_up(total, divided_up(total, std::max(limit / unit * unit, unit))), unit);
+}
 
 constexpr size_t cache_line = 64;
 

@@ -29,12 +29,17 @@ Launch in_turn(std::vector<Launch> launches) {
 
 Loops::Loops(std::vector<loop::Loop> loops, StepFormat format, std::string source)
     : loops_(std::move(loops)), format_(std::move(format)), source_(std::move(source)) {
-  for (const loop::Loop& loop : loops_) generated_.push_back(row_loop(loop::merge_axes(loop), format_));
+  for (const loop::Loop& loop : loops_) {
+    const loop::Loop merged = loop::merge_axes(loop);
+    row_loops_.push_back(row_loop(merged, format_));
+    row_passes_.push_back(row_passes(merged, format_));
+  }
 }
 
 Launch Loops::plan_one(size_t index, const Bindings& bindings) const {
-  std::optional<Launch> launch =
-      generated_[index] ? plan_row_loop(*generated_[index], source_, bindings) : std::nullopt;
+  std::optional<Launch> launch;
+  if (row_loops_[index]) launch = plan_row_loop(*row_loops_[index], source_, bindings);
+  if (row_passes_[index]) launch = plan_row_passes(*row_passes_[index], source_, bindings);
   return launch ? std::move(*launch) : plan_tiles(loops_[index], format_, source_, bindings);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/cpu/kernel.hpp"
-#include "backend/cpu/row_loop.hpp"
+#include "backend/cpu/row_passes.hpp"
 #include "loop/lower.hpp"
 
 namespace ingot::cpu {
@@ -18,7 +18,8 @@ class Loops {
   Launch plan_one(size_t index, const Bindings& bindings) const;
 
   std::vector<loop::Loop> loops_;
-  std::vector<std::optional<RowLoop>> generated_;
+  std::vector<std::optional<RowLoop>> row_loops_;
+  std::vector<std::optional<RowPasses>> row_passes_;
   StepFormat format_;
   std::string source_;
 };

@@ -10,22 +10,6 @@ namespace {
 
 using Kind = loop::Instruction::Kind;
 
-std::optional<Access> access_at(Access access, const Dim& position, DType dtype, std::span<const loop::Axis> axes) {
-  const auto bytes = static_cast<int64_t>(size_of(dtype));
-  Dim offset = position;
-  for (const loop::Axis& axis : axes) {
-    const std::optional<Dim> stride = position.stride_of(axis.variable);
-    const auto moves_stride = [&](const loop::Axis& other) { return stride->depends_on(other.variable); };
-    if (!stride || std::ranges::any_of(axes, moves_stride)) return std::nullopt;
-    access.strides.push_back(*stride * bytes);
-    offset = offset.substitute(axis.variable, 0);
-  }
-  access.offset = offset * bytes;
-  if (axes.empty()) access.strides = {bytes};
-  const bool is_repeated = access.strides.back() == 0 && access.of == Access::Of::input;
-  return is_repeated || access.strides.back() == bytes ? std::optional(access) : std::nullopt;
-}
-
 /// A RowLoop at known sizes, cut into pieces that fit in the first-level cache.
 class Pieces {
  public:
@@ -80,12 +64,36 @@ class Pieces {
 
 }  // namespace
 
+std::optional<Access> affine_access(Access access, const Dim& position, DType dtype, std::span<const loop::Axis> axes) {
+  const auto bytes = static_cast<int64_t>(size_of(dtype));
+  Dim offset = position;
+  for (const loop::Axis& axis : axes) {
+    const std::optional<Dim> stride = position.stride_of(axis.variable);
+    const auto moves_stride = [&](const loop::Axis& other) { return stride->depends_on(other.variable); };
+    if (!stride || std::ranges::any_of(axes, moves_stride)) return std::nullopt;
+    access.strides.push_back(*stride * bytes);
+    offset = offset.substitute(axis.variable, 0);
+  }
+  access.offset = offset * bytes;
+  if (axes.empty()) access.strides = {bytes};
+  access.column_step = access.strides.back();
+  access.assumed_step = access.column_step == 0 && access.of == Access::Of::input ? 0 : bytes;
+  return provably_different(access.column_step, access.assumed_step) || access.column_step.bounds().high > bytes
+             ? std::nullopt
+             : std::optional(access);
+}
+
+bool all_hold(std::span<const Access> accesses, const Bindings& bindings) {
+  return std::ranges::all_of(
+      accesses, [&](const Access& access) { return access.column_step.evaluate(bindings) == access.assumed_step; });
+}
+
 std::optional<RowLoop> row_loop(const loop::Loop& loop, const StepFormat& format) {
   if (loop.phases.size() != 1 || !loop.phases.front().axes.empty()) return std::nullopt;
   const loop::Store& store = *loop.phases.front().store;
   std::vector<Access> accesses;
   const auto add_access = [&](Access::Of of, size_t input, const Dim& position, DType dtype) {
-    const std::optional<Access> access = access_at({of, input}, position, dtype, loop.axes);
+    const std::optional<Access> access = affine_access({of, input}, position, dtype, loop.axes);
     if (access) accesses.push_back(*access);
     return access.has_value();
   };
@@ -95,11 +103,11 @@ std::optional<RowLoop> row_loop(const loop::Loop& loop, const StepFormat& format
     bool is_possible = false;
     if (in.kind == Kind::product) {
       accesses.push_back({Access::Of::product});
-      is_possible = code.read(id, {in.dtype});
+      is_possible = code.read(id, {is_integer(in.dtype) ? DType::i32 : in.dtype});
     } else if (in.kind == Kind::load) {
       const DType stored = format.inputs[in.buffer];
       is_possible = in.guards.empty() && add_access(Access::Of::input, in.buffer, in.position, stored) &&
-                    code.read(id, {stored, accesses.back().strides.back() != 0});
+                    code.read(id, {stored, accesses.back().assumed_step != 0});
     } else {
       is_possible = code.compute(id);
     }
@@ -116,6 +124,7 @@ std::optional<RowLoop> row_loop(const loop::Loop& loop, const StepFormat& format
 
 std::optional<Launch> plan_row_loop(const RowLoop& loop, const std::string& source, const Bindings& bindings) {
   Pieces pieces(loop, bindings);
+  if (pieces.columns() > 1 && !all_hold(loop.accesses, bindings)) return std::nullopt;
   if (pieces.columns() < 8 && pieces.elements() > 64 * pieces.columns()) return std::nullopt;
   const int threads = threads_for(static_cast<double>(pieces.elements()) * loop.kernel.cycles_per_element());
   const int64_t count = pieces.count();

@@ -36,6 +36,16 @@ void Assembler::preserve(const Xbyak::Reg64& reg) {
   preserved_.push_back(reg);
 }
 
+void Assembler::keep_larger_or_nan(const Vector& largest, const Vector& other, const Vector& spare) {
+  if (wide) {
+    vcmpordps(k2, largest, largest);
+    return vmaxps(largest | k2, largest, other);
+  }
+  vcmpunordps(spare, largest, largest);
+  vmaxps(largest, largest, other);
+  vorps(largest, largest, spare);
+}
+
 void Assembler::prepare(const Part& part, const Xbyak::Reg64& spare) {
   if (wide) {
     mov(spare.cvt32(), -1);

@@ -34,6 +34,9 @@ class Assembler : public Xbyak::CodeGenerator {
   void preserve(const Xbyak::Reg64& reg);
   void clear(const Vector& to) { vxorps(to, to, to); }
 
+  /// A NaN in either stays. `spare` is overwritten.
+  void keep_larger_or_nan(const Vector& largest, const Vector& other, const Vector& spare);
+
   /// Fills the mask of `part` from its count. `spare` is overwritten.
   void prepare(const Part& part, const Xbyak::Reg64& spare);
   /// Integers are extended to 32 bits and float16 becomes float32. Other narrow floats keep their bits.

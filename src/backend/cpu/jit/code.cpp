@@ -25,7 +25,9 @@ std::shared_ptr<void> map_executable(std::string_view bytes) {
 
 }  // namespace
 
-Code::Code(std::string_view machine_code) {
+Code::Code(std::string_view machine_code) : start_(map_executable(machine_code)) {}
+
+Code Code::shared(const std::string& description, const std::function<Code()>& generate) {
   static std::mutex mutex;
   static std::unordered_map<std::string, std::weak_ptr<void>> known;
   static size_t size_to_prune_at = 0;
@@ -34,9 +36,12 @@ Code::Code(std::string_view machine_code) {
     std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
     size_to_prune_at = 2 * known.size();
   }
-  std::weak_ptr<void>& entry = known[std::string(machine_code)];
-  start_ = entry.lock();
-  if (!start_) entry = start_ = map_executable(machine_code);
+  std::weak_ptr<void>& entry = known[description];
+  Code code;
+  code.start_ = entry.lock();
+  if (!code) code = generate();
+  entry = code.start_;
+  return code;
 }
 
 }  // namespace ingot::cpu

@@ -30,13 +30,10 @@ void FormulaAssembler::assign_slots() {
 
   const auto is_constant = [&](Id id) { return lines[id].op == Op::constant; };
   std::vector<Id> taken_until;
+  int constant_count = 0;
   for (Id id = 0; id < lines.size(); ++id) {
-    if (!is_needed_[id]) continue;
-    if (is_constant(id)) {
-      slots_[id] = static_cast<int>(constants_.size());
-      constants_.push_back(lines[id].number);
-      continue;
-    }
+    if (is_constant(id)) slots_[id] = constant_count++;
+    if (!is_needed_[id] || is_constant(id)) continue;
     const auto constants = static_cast<int>(std::ranges::count_if(lines[id].operands, is_constant));
     most_constants_in_a_line_ = std::max(most_constants_in_a_line_, constants);
     // An operand's registers come first, since a multiply-add works in place.
@@ -55,7 +52,8 @@ int FormulaAssembler::free_registers() const {
 
 int FormulaAssembler::most_vectors() const {
   if (formula_->lines[formula_->result].op == Op::constant) return 0;
-  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(4, free_registers() / slot_count_))));
+  const int fitting = free_registers() / (slot_count_ + (formula_->fold ? 1 : 0));
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(4, fitting))));
 }
 
 Xbyak::Reg64 FormulaAssembler::pointer(size_t stream) const {
@@ -96,24 +94,27 @@ std::vector<Assembler::Vector> FormulaAssembler::operands_of(const Formula::Line
   return registers;
 }
 
-void FormulaAssembler::compute(int count, const Part* part) {
-  const auto value = [&](Id id, int index) { return vector(slots_[id] * count + index); };
+void FormulaAssembler::evaluate(int count, const Part* part) {
   for (Id id = 0; id < formula_->lines.size(); ++id) {
     const Formula::Line& line = formula_->lines[id];
     if (!is_needed_[id] || line.op == Op::constant) continue;
     for (int i = 0; i < count; ++i) {
       if (line.op != Op::load) {
-        instruction(line, value(id, i), operands_of(line, count, i));
+        instruction(line, value(id, count, i), operands_of(line, count, i));
       } else if (const Stream& stream = formula_->streams[line.number]; stream.varies_along_row) {
-        load(value(id, i), place_in(line.number, i), stream.dtype, part);
+        load(value(id, count, i), place_in(line.number, i), stream.dtype, part);
       } else {
-        load_repeated(value(id, i), pointer(line.number), stream.dtype);
+        load_repeated(value(id, count, i), pointer(line.number), stream.dtype);
       }
     }
   }
+}
+
+void FormulaAssembler::compute(int count, const Part* part) {
+  evaluate(count, part);
   for (int i = 0; i < count; ++i) {
-    if (formula_->alarm) note_alarm(value(*formula_->alarm, i), part);
-    store(place_in(stream_count() - 1, i), value(formula_->result, i), formula_->streams.back().dtype, spare(), part);
+    if (formula_->alarm) note_alarm(value(*formula_->alarm, count, i), part);
+    store(place_in(stream_count() - 1, i), result(count, i), formula_->streams.back().dtype, spare(), part);
   }
 }
 

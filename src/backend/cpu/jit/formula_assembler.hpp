@@ -6,18 +6,20 @@
 namespace ingot::cpu {
 
 /// Writes a formula's instructions for a few adjacent vectors at once, interleaved so that their latencies overlap.
-/// The function's second argument is the address of `constants()`.
+/// The function's second argument is the address of the formula's constants, in order.
 class FormulaAssembler : public Assembler {
  public:
   explicit FormulaAssembler(const Formula& formula);
 
   /// How many vectors fit in the registers together: 4, 2, 1 or none.
   int most_vectors() const;
-  const std::vector<std::uint32_t>& constants() const { return constants_; }
 
  protected:
   void begin();
-  /// Computes and stores `count` vectors, from element `column` after each stream's pointer.
+  /// Computes `count` vectors, from element `column` after each stream's pointer.
+  void evaluate(int count, const Part* part = nullptr);
+  Vector result(int count, int index) const { return value(formula_->result, count, index); }
+  /// The same, and stores them.
   void compute(int count, const Part* part = nullptr);
   /// Returns from the function whether the alarm was raised.
   Code end();
@@ -25,6 +27,10 @@ class FormulaAssembler : public Assembler {
   size_t stream_count() const { return formula_->streams.size(); }
   Xbyak::Reg64 pointer(size_t stream) const;
   Vector mask() const { return vector(processor().registers() - 1); }
+  Vector spare() const { return vector(processor().registers() - (wide ? 1 : 2)); }
+  /// For a formula that folds, a register for each of the vectors.
+  Vector total(int index) const { return vector(free_registers() - 1 - index); }
+  const Formula& formula() const { return *formula_; }
 
   const Xbyak::Reg64 column = rax;
 
@@ -41,16 +47,15 @@ class FormulaAssembler : public Assembler {
   void choose(Formula::Test test, const Vector& to, const std::vector<Vector>& in);
   void note_alarm(const Vector& value, const Part* part);
 
-  Vector spare() const { return vector(processor().registers() - (wide ? 1 : 2)); }
+  Vector value(Id id, int count, int index) const { return vector(slots_[id] * count + index); }
   Vector alarms() const { return vector(spare().getIdx() - 1); }
 
   const Formula* formula_;
   std::vector<bool> is_needed_;
-  /// For a constant, its place among `constants_`. For any other line, which group of registers holds it.
+  /// For a constant, its place among the constants. For any other line, which group of registers holds it.
   std::vector<int> slots_;
   int slot_count_ = 0;
   int most_constants_in_a_line_ = 0;
-  std::vector<std::uint32_t> constants_;
 };
 
 }  // namespace ingot::cpu

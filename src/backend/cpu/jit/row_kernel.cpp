@@ -1,6 +1,6 @@
 #include "backend/cpu/jit/row_kernel.hpp"
 
-#include "backend/cpu/jit/formula_assembler.hpp"
+#include "backend/cpu/jit/fold_assembler.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -75,16 +75,36 @@ class RowAssembler : public FormulaAssembler {
   const Xbyak::Reg64 spare_ = r11;
 };
 
+/// All but the values of the constants.
+std::string description_of(const Formula& formula) {
+  std::vector<size_t> numbers = {formula.lines.size(), formula.result, formula.alarm.value_or(-1),
+                                 formula.fold ? 1 + static_cast<size_t>(*formula.fold) : 0};
+  for (const Formula::Line& line : formula.lines) {
+    numbers.insert(numbers.end(), {static_cast<size_t>(line.op), line.op == Formula::Op::constant ? 0 : line.number});
+    numbers.insert(numbers.end(), line.operands.begin(), line.operands.end());
+  }
+  for (const Stream& stream : formula.streams) {
+    numbers.push_back(2 * static_cast<size_t>(stream.dtype) + (stream.varies_along_row ? 1 : 0));
+  }
+  return std::string("rows ").append(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(size_t));
+}
+
 }  // namespace
 
 std::optional<RowKernel> RowKernel::generate(const Formula& formula) {
   if (!processor().runs_generated_code() || formula.streams.size() > max_streams) return std::nullopt;
-  RowAssembler assembler(formula);
-  const int widest = assembler.most_vectors();
-  if (widest == 0) return std::nullopt;
   RowKernel kernel;
-  kernel.code_ = assembler.write(widest);
-  kernel.constants_ = assembler.constants();
+  const auto assemble = [](auto&& assembler) {
+    const int widest = assembler.most_vectors();
+    return widest == 0 ? Code() : assembler.write(widest);
+  };
+  kernel.code_ = Code::shared(description_of(formula), [&] {
+    return formula.fold ? assemble(FoldAssembler(formula)) : assemble(RowAssembler(formula));
+  });
+  if (!kernel.code_) return std::nullopt;
+  for (const Formula::Line& line : formula.lines) {
+    if (line.op == Formula::Op::constant) kernel.constants_.push_back(line.number);
+  }
   const size_t half_cycles = formula.lines.size() / 2 + 4 * formula.streams.size();
   kernel.cycles_per_element_ = static_cast<double>(half_cycles) / (2 * processor().lanes());
   return kernel;

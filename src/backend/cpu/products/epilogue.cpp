@@ -7,8 +7,7 @@ namespace ingot::cpu {
 namespace {
 
 /// The loop that loads the product from one more input.
-Loops with_stored_product(const Step& step, StepFormat format, DType sums) {
-  loop::Loop epilogue = loop::lower_epilogue(*step.body);
+Loops with_stored_product(loop::Loop epilogue, const Step& step, StepFormat format, DType sums) {
   for (loop::Instruction& instruction : epilogue.code) {
     if (instruction.kind != loop::Instruction::Kind::product) continue;
     instruction.kind = loop::Instruction::Kind::load;
@@ -21,7 +20,7 @@ Loops with_stored_product(const Step& step, StepFormat format, DType sums) {
 
 Type type_of_sums(const Step& step) {
   const Value result = anchor_of(*step.body)->result();
-  return {is_float(result.dtype()) ? DType::f32 : DType::i32, result.shape()};
+  return {result.dtype() == DType::u8 || result.dtype() == DType::i8 ? DType::i32 : result.dtype(), result.shape()};
 }
 
 /// The one step that walks all axes but the last, if there is one.
@@ -36,8 +35,23 @@ std::optional<int64_t> row_step(const Ints& extents, const Ints& strides) {
   return step.value_or(0);
 }
 
+/// Whether `finisher_for` succeeds at all sizes.
+bool is_always_a_matrix(const RowLoop& loop) {
+  return std::ranges::all_of(loop.accesses, [&](const Access& access) {
+    if (access.of == Access::Of::product) return true;
+    std::optional<Dim> next;
+    for (size_t axis = loop.extents.size() - 1; axis-- > 0;) {
+      if (loop.extents[axis] == 1) continue;
+      if (next && *next != access.strides[axis]) return false;
+      next = access.strides[axis] * loop.extents[axis];
+    }
+    return access.column_step == access.assumed_step || loop.extents.back() == 1;
+  });
+}
+
 std::optional<Finisher> finisher_for(const RowLoop& loop, const Bindings& bindings) {
   const Ints extents = evaluate(loop.extents, bindings);
+  if (extents.back() > 1 && !all_hold(loop.accesses, bindings)) return std::nullopt;
   std::vector<Finisher::Source> sources;
   for (const Access& access : loop.accesses) {
     Finisher::Source& source = sources.emplace_back(Finisher::Source{access.of, access.input, 0, 0, 0});
@@ -58,17 +72,16 @@ std::optional<RowKernel> word_copier() {
 
 }  // namespace
 
-Epilogue::Epilogue(const Step& step, const StepFormat& format)
+Epilogue::Epilogue(const Step& step, const StepFormat& format, Use use)
     : sums_(type_of_sums(step)),
       input_count_(step.inputs.size()),
       works_in_place_(format.output == sums_.dtype),
-      copy_(word_copier()),
-      separate_(with_stored_product(step, format, sums_.dtype)) {
+      is_empty_(works_in_place_ && step.body->outputs.front().node == anchor_of(*step.body)) {
   loop::Loop epilogue = loop::lower_epilogue(*step.body);
-  for (loop::Instruction& instruction : epilogue.code) {
-    if (instruction.kind == loop::Instruction::Kind::product) instruction.dtype = sums_.dtype;
-  }
-  fused_ = row_loop(epilogue, format);
+  if (use == Use::in_blocks) fused_ = row_loop(epilogue, format);
+  if (fused_ && is_always_a_matrix(*fused_)) return;
+  copy_ = word_copier();
+  separate_ = with_stored_product(std::move(epilogue), step, format, sums_.dtype);
 }
 
 Launch Epilogue::plan(const Bindings& bindings, const std::function<Launch(const Finisher&)>& plan_anchor) const {
@@ -81,8 +94,10 @@ Launch Epilogue::plan(const Bindings& bindings, const std::function<Launch(const
 }
 
 Launch Epilogue::after(Launch anchor, const Bindings& bindings) const {
-  Launch epilogue = separate_.plan(bindings);
-  const size_t sums_bytes = works_in_place_ ? 0 : whole_cache_lines(4 * element_count(evaluate(sums_.shape, bindings)));
+  if (is_empty_) return anchor;
+  Launch epilogue = separate_->plan(bindings);
+  const size_t sums_bytes =
+      works_in_place_ ? 0 : whole_cache_lines(size_of(sums_.dtype) * element_count(evaluate(sums_.shape, bindings)));
   return {anchor.tactic + " + loop", sums_bytes + std::max(anchor.scratch_bytes, epilogue.scratch_bytes),
           [=, anchor = std::move(anchor.run), epilogue = std::move(epilogue.run),
            inputs = std::vector<const void*>(input_count_ + 1)](const Operands& operands) mutable {

@@ -35,6 +35,15 @@ class Finisher {
     return (*kernel_)(streams.data(), rows, columns);
   }
 
+  /// Lists where `row` starts in each operand that has rows of its own, and returns the end of the list.
+  Rows* list_rows(const Operands& operands, int64_t row, Rows* list) const {
+    for (const Source& source : sources_) {
+      if (source.row_step <= 0 || source.column_step == 0) continue;
+      *list++ = {start_of(source.of, source.input, operands) + source.offset + row * source.row_step, source.row_step};
+    }
+    return list;
+  }
+
   double cycles_per_element() const { return kernel_->cycles_per_element(); }
 
  private:
@@ -45,7 +54,10 @@ class Finisher {
 /// What follows a convolution, a product or a pool in its step.
 class Epilogue {
  public:
-  Epilogue(const Step& step, const StepFormat& format);
+  /// Whether the anchor will use `plan`, or only `after`.
+  enum class Use : std::uint8_t { in_blocks, after };
+
+  Epilogue(const Step& step, const StepFormat& format, Use use);
 
   /// Plans the whole step, given how to plan its anchor.
   Launch plan(const Bindings& bindings, const std::function<Launch(const Finisher&)>& plan_anchor) const;
@@ -56,9 +68,10 @@ class Epilogue {
   Type sums_;
   size_t input_count_;
   bool works_in_place_;
+  bool is_empty_;
   std::optional<RowLoop> fused_;
   std::optional<RowKernel> copy_;
-  Loops separate_;
+  std::optional<Loops> separate_;
 };
 
 }  // namespace ingot::cpu

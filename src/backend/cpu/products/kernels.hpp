@@ -11,4 +11,7 @@ Kernel window_kernel(const Step& step, const StepFormat& format, std::span<const
 /// For a convolution or a matrix product. Empty for any other step, and for types that only loops compute in.
 Kernel matrix_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers);
 
+/// For a matrix product in float64. Empty for any other step.
+Kernel double_kernel(const Step& step, const StepFormat& format);
+
 }  // namespace ingot::cpu

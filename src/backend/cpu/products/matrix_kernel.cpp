@@ -2,7 +2,9 @@
 #include "backend/cpu/processor.hpp"
 #include "backend/cpu/products/kernels.hpp"
 #include "backend/cpu/products/product.hpp"
+#include "backend/cpu/products/winograd.hpp"
 #include "backend/cpu/stored_operand.hpp"
+#include "base/file.hpp"
 #include "ops/matmul.hpp"
 #include "passes/fuse.hpp"
 
@@ -37,6 +39,22 @@ std::string_view name_of(Multiplier multiplier) {
 
 Ints leading(const Ints& sizes) { return {sizes.begin(), sizes.end() - 2}; }
 
+/// Whether so few columns are quicker with vectors along the depth, by a rough count of the cycles for each row.
+bool suits_dot_products(const Node& anchor) {
+  const loop::GemmSizes sizes = loop::gemm_sizes(anchor);
+  const int64_t lanes = processor().lanes();
+  const int64_t columns = sizes.columns.constant().value_or(lanes);
+  const int64_t depth = sizes.depth.constant().value_or(0);
+  if (columns < 1 || columns > lanes / 2 || depth < 1 || depth > max_extent / 64) return false;
+  int64_t segment = depth;
+  if (const auto* conv = anchor.op.as<Conv>(); conv && conv->window.rank() > 0) {
+    const bool taps_are_adjacent = conv->groups == 1 && conv->window.dilations.back() == 1;
+    segment = depth / element_count(conv->window.kernel) * (taps_are_adjacent ? conv->window.kernel.back() : 1);
+  }
+  const int64_t vectors = depth / segment * divided_up(segment, lanes);
+  return vectors * (columns + 2) + 4 * columns < depth;
+}
+
 class MatrixKernel {
  public:
   MatrixKernel(const Step& step, const StepFormat& format, StoredOperand left, StoredOperand right,
@@ -47,11 +65,23 @@ class MatrixKernel {
         left_(std::move(left)),
         right_(std::move(right)),
         arithmetic_(std::move(arithmetic)),
-        epilogue_(step, format) {
+        epilogue_(step, format, Epilogue::Use::in_blocks) {
+    if (arithmetic_.multiplier == Multiplier::f32 && suits_dot_products(*anchor_)) {
+      const loop::GemmSizes sizes = loop::gemm_sizes(*anchor_);
+      dots_ = Microkernels::along_depth(static_cast<int>(sizes.columns.value()), static_cast<int>(sizes.depth.value()));
+    }
+    // Whichever a size may call for are generated now, and not in a call.
+    for (int vectors = 1; vectors <= widest_tile(); ++vectors) Microkernels::of(arithmetic_.multiplier, vectors);
     if (right_buffer.kind != Buffer::Kind::constant || !is_static(right_.shape)) return;
     const Panels panels = right_panels({});
-    packed_ = allocate(panels.bytes());
-    if (panels.pack(right_buffer.constant.data(), packed_.get())) throw half_overflow(step.source);
+    if (arithmetic_.multiplier == Multiplier::f32 && arithmetic_.left.changes_nothing() && !format.needs_exact_ties &&
+        suits_winograd(*anchor_, format.usual_sizes ? *format.usual_sizes : Bindings())) {
+      winograd_filter_ = winograd_filter(panels, right_buffer.constant.data());
+    } else {
+      packed_ = allocate(panels.bytes());
+      if (panels.pack(right_buffer.constant.data(), packed_.get())) throw half_overflow(step.source);
+    }
+    release_pages(right_buffer.constant.bytes(), right_buffer.constant.owner());
   }
 
   Launch plan(const Bindings& bindings) const {
@@ -59,7 +89,9 @@ class MatrixKernel {
         element_count(evaluate(anchor_->result().shape(), bindings)) == 0) {
       return plan_interpreted(step_, format_, bindings);
     }
-    return epilogue_.plan(bindings, [&](const Finisher& finisher) { return launch(product(bindings, finisher)); });
+    return epilogue_.plan(bindings, [&](const Finisher& finisher) {
+      return winograd_filter_ ? winograd_launch(bindings, finisher) : launch(product(bindings, finisher));
+    });
   }
 
  private:
@@ -79,7 +111,12 @@ class MatrixKernel {
       for_each_index(leading(shape),
                      [&](const Ints& at) { operand.starts.push_back(offset_of(at, leading(strides))); });
     }
-    return {std::move(operand), arithmetic_.right, arithmetic_.left.adds_128()};
+    Panels panels(std::move(operand), arithmetic_.right, arithmetic_.left.adds_128());
+    return dots_ ? std::move(panels).along_depth() : panels;
+  }
+
+  const Microkernels& kernels_for(const Panels& panels, int64_t panel) const {
+    return dots_ ? *dots_ : Microkernels::of(arithmetic_.multiplier, panels.vectors_in(panel));
   }
 
   Product product(const Bindings& bindings, const Finisher& finisher) const {
@@ -96,8 +133,9 @@ class MatrixKernel {
       if (right.matrices() > 1) batch = batch_items(shape, bindings);
     }
     if (batch.empty()) batch = {{0, 0}};
-    return {
-        {std::move(geometry), arithmetic_.left}, std::move(right), std::move(batch), arithmetic_.multiplier, finisher};
+    const Microkernels& first = kernels_for(right, 0);
+    const Microkernels& last = kernels_for(right, right.count() - 1);
+    return {{std::move(geometry), arithmetic_.left}, std::move(right), std::move(batch), first, last, finisher};
   }
 
   std::vector<BatchItem> batch_items(const Ints& left_shape, const Bindings& bindings) const {
@@ -124,6 +162,20 @@ class MatrixKernel {
             }};
   }
 
+  /// Sound data pays only for the check. Anything else is convolved again directly, packing the filter on the way.
+  Launch winograd_launch(const Bindings& bindings, const Finisher& finisher) const {
+    Winograd winograd(Geometry::of(anchor_->op.as<Conv>()->window, left_.shape, 1, bindings), right_panels(bindings),
+                      finisher);
+    const size_t bytes = winograd.scratch_bytes();
+    return {"winograd convolution", bytes, [=, this, winograd = std::move(winograd)](const Operands& operands) {
+              if (winograd.run(operands, static_cast<const float*>(operands.inputs[left_.input]),
+                               reinterpret_cast<const float*>(winograd_filter_.get())))
+                return;
+              const Launch direct = launch(product(bindings, finisher));
+              direct.run({operands.inputs, operands.output, allocate(direct.scratch_bytes).get()});
+            }};
+  }
+
   Step step_;
   StepFormat format_;
   const Node* anchor_;
@@ -131,6 +183,8 @@ class MatrixKernel {
   StoredOperand right_;
   Arithmetic arithmetic_;
   Epilogue epilogue_;
+  std::optional<Microkernels> dots_;
+  Memory winograd_filter_;
   Memory packed_;  ///< The right operand, if it is constant.
 };
 

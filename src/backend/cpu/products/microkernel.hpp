@@ -44,6 +44,9 @@ class Microkernels {
  public:
   /// Generated once in a process.
   static const Microkernels& of(Multiplier multiplier, int vectors);
+  /// For at most half a vector of float32 columns, each of them `depth` contiguous words in `Tile::right`. They take no
+  /// initial sums, and write up to half a vector past the end of their own.
+  static Microkernels along_depth(int columns, int depth);
 
   std::int64_t height() const { return std::ssize(by_rows_); }
   void operator()(Tile& tile, std::int64_t rows) const { by_rows_[rows - 1].call<void>(&tile); }

@@ -56,19 +56,25 @@ Panels::Panels(RightOperand source, const Conversion& conversion, bool left_is_s
   words_per_tap_ = divided_up(source_.channels, per_word_);
 }
 
+Panels Panels::along_depth() && {
+  lanes_ = 1;
+  width_ = padded_columns_ = source_.columns;
+  return std::move(*this);
+}
+
 bool Panels::pack(const void* from, std::byte* to) const {
   const int threads = threads_for(static_cast<double>(bytes()) / 8);
   return any_task(matrices() * count(), threads, [&](int64_t task, int /*thread*/) {
-    const int64_t matrix = task / count();
-    const int64_t panel = task % count();
-    const int64_t start =
-        source_.starts[matrix] + first_column(panel) * (source_.depth_is_contiguous ? source_.other_stride : 1);
-    return pack_panel(static_cast<const std::byte*>(from) + start * size_of(conversion_->from()), panel,
-                      to + offset(matrix, panel));
+    const auto [matrix, panel] = std::div(task, count());
+    return pack_panel(from, matrix, panel, to + offset(matrix, panel));
   });
 }
 
-bool Panels::pack_panel(const std::byte* from, int64_t panel, std::byte* to) const {
+bool Panels::pack_panel(const void* operand, int64_t matrix, int64_t panel, std::byte* to) const {
+  const int64_t start =
+      source_.starts[matrix] + first_column(panel) * (source_.depth_is_contiguous ? source_.other_stride : 1);
+  const std::byte* from = static_cast<const std::byte*>(operand) + start * size_of(conversion_->from());
+  if (is_along_depth()) return copy_columns(from, to + row_bytes(panel));
   const size_t depth_step = size_of(conversion_->from()) * (source_.depth_is_contiguous ? 1 : source_.other_stride);
   bool overflows = false;
   for (int64_t tap = 0; tap < source_.taps; ++tap) {
@@ -82,6 +88,19 @@ bool Panels::pack_panel(const std::byte* from, int64_t panel, std::byte* to) con
   }
   if (left_is_shifted_) {
     best_version<&take_back_shift>()(reinterpret_cast<std::int32_t*>(to), words(), row_bytes(panel) / word_bytes);
+  }
+  return overflows;
+}
+
+bool Panels::copy_columns(const std::byte* from, std::byte* to) const {
+  const auto element_bytes = static_cast<int64_t>(size_of(conversion_->from()));
+  const int64_t step = source_.other_stride * element_bytes;
+  const int64_t column_bytes = words() * word_bytes;
+  if (source_.depth_is_contiguous || step == element_bytes)
+    return (*conversion_)({from, step}, {to, column_bytes}, columns(), words());
+  bool overflows = false;
+  for (int64_t c = 0; c < columns(); ++c) {
+    overflows |= (*conversion_)({from + c * element_bytes, step}, {to + c * column_bytes, word_bytes}, words(), 1);
   }
   return overflows;
 }

@@ -23,6 +23,9 @@ class Panels {
  public:
   /// If `left_is_shifted`, the initial sums take back the 128 that was added to each element of the left operand.
   Panels(RightOperand source, const Conversion& conversion, bool left_is_shifted);
+  /// The layout for Microkernels::along_depth: one panel for each matrix, whose columns are contiguous.
+  Panels along_depth() &&;
+  bool is_along_depth() const { return lanes_ == 1; }
 
   int64_t matrices() const { return std::ssize(source_.starts); }
   int64_t columns() const { return source_.columns; }
@@ -41,9 +44,10 @@ class Panels {
 
   /// Returns whether a value overflowed float16.
   bool pack(const void* from, std::byte* to) const;
+  bool pack_panel(const void* operand, int64_t matrix, int64_t panel, std::byte* to) const;
 
  private:
-  bool pack_panel(const std::byte* from, int64_t panel, std::byte* to) const;
+  bool copy_columns(const std::byte* from, std::byte* to) const;
   bool transpose_into(const std::byte* from, int64_t panel, int64_t depth, std::byte* to) const;
   bool interleave_into(const std::byte* from, int64_t panel, int64_t depth, std::byte* to) const;
 

@@ -15,24 +15,21 @@ constexpr int64_t resident_right_bytes = 256 << 10;
 
 constexpr int64_t least_block_rows = 48;
 constexpr int64_t most_block_rows = 480;
-constexpr int64_t finish_tiles = 1;
+/// Sums are finished as soon as there are this many bytes of them.
+constexpr int64_t finish_bytes = 4096;
 constexpr int64_t ahead_most = 64;
 constexpr double words_fetched_per_cycle = 4;
 
-/// The size of at most `limit` or one `unit` that cuts `total` most evenly into multiples of `unit`.
-int64_t even_share(int64_t total, int64_t limit, int64_t unit) {
-  return rounded_up(divided_up(total, divided_up(total, std::max(limit / unit * unit, unit))), unit);
-}
-
 }  // namespace
 
-Product::Product(Patches left, Panels right, std::vector<BatchItem> batch, Multiplier multiplier, Finisher finisher)
+Product::Product(Patches left, Panels right, std::vector<BatchItem> batch, const Microkernels& kernels,
+                 const Microkernels& last_panels_kernels, Finisher finisher)
     : left_(std::move(left)),
       right_(std::move(right)),
       batch_(std::move(batch)),
       finisher_(std::move(finisher)),
-      kernels_(&Microkernels::of(multiplier, right_.vectors_in(0))),
-      last_panels_kernels_(&Microkernels::of(multiplier, right_.vectors_in(right_.count() - 1))) {
+      kernels_(&kernels),
+      last_panels_kernels_(&last_panels_kernels) {
   share_out();
   cut_depth();
   size_blocks();
@@ -63,7 +60,8 @@ void Product::share_out() {
 void Product::cut_depth() {
   const Ints& offsets = left_.segment_offsets();
   const int64_t words = left_.segment_words();
-  const int64_t limit = task_rows_ <= kernels_->height() ? right_.words() : slab_bytes / right_.row_bytes(0);
+  const bool stays_whole = task_rows_ <= kernels_->height() || right_.is_along_depth();
+  const int64_t limit = stays_whole ? right_.words() : slab_bytes / right_.row_bytes(0);
   const int64_t segments = even_share(std::ssize(offsets), limit / words, 1);
   const int64_t piece = words <= limit ? words : even_share(words, limit, 16);
   for (int64_t first = 0; first < std::ssize(offsets); first += segments) {
@@ -80,6 +78,8 @@ void Product::cut_depth() {
 /// less often.
 void Product::size_blocks() {
   right_stays_in_cache_ = task_panels_ * right_.row_bytes(0) * right_.words() <= resident_right_bytes;
+  prefetches_rows_ =
+      task_panels_ == all_panels() && task_rows_ * all_panels() * right_.row_bytes(0) > resident_right_bytes;
   const int64_t fitting = std::clamp(block_bytes / left_.group_bytes(), 2 * least_block_rows, most_block_rows);
   block_rows_ = even_share(task_rows_, right_stays_in_cache_ ? least_block_rows : fitting, kernels_->height());
   band_rows_ = even_share(task_rows_, 4 * left_.rows_of_overlap(), block_rows_);
@@ -92,7 +92,7 @@ void Product::size_blocks() {
     }
   }
   offsets_bytes_ = whole_cache_lines(block_rows_ * sizeof(int64_t));
-  sums_bytes_ = whole_cache_lines(block_rows_ * right_.row_bytes(0));
+  sums_bytes_ = whole_cache_lines(block_rows_ * right_.row_bytes(0)) + cache_line;
   bytes_per_thread_ = offsets_bytes_ + sums_bytes_ + whole_cache_lines(band_bytes);
 }
 
@@ -117,7 +117,7 @@ bool Product::run_task(int64_t task, const Operands& operands, const std::byte* 
   const std::byte* input = left + batch_[item].left_offset;
   std::byte* band = scratch + offsets_bytes_ + sums_bytes_;
 
-  Block block{&operands, input, reinterpret_cast<int64_t*>(scratch), scratch + offsets_bytes_, 0, 0, false};
+  Block block{&operands, input, reinterpret_cast<int64_t*>(scratch), scratch + offsets_bytes_, 0, 0, false, {}, 0, 0};
   bool overflows = false;
   for (int64_t row = first_row, band_end = first_row; row < end_row; row += block_rows_) {
     if (left_.needs_bands() && row == band_end) {
@@ -127,7 +127,8 @@ bool Product::run_task(int64_t task, const Operands& operands, const std::byte* 
     }
     block.first_output_row = item * left_.rows() + row;
     block.rows = std::min(block_rows_, end_row - row);
-    block.prefetches = row == first_row || !right_stays_in_cache_;
+    block.prefetches_right = row == first_row || !right_stays_in_cache_;
+    if (prefetches_rows_ && !block.prefetches_right) aim_at_next_rows(block);
     left_.list_offsets(row, block.rows, block.row_offsets);
     for (int64_t done = 0, group = first_group, panel = first_in_group; done < panels; ++done) {
       overflows |= run_panel(block, group, panel, right + right_.offset(batch_[item].first_matrix + group, panel));
@@ -139,7 +140,16 @@ bool Product::run_task(int64_t task, const Operands& operands, const std::byte* 
   return overflows;
 }
 
-bool Product::run_panel(const Block& block, int64_t group, int64_t panel, const std::byte* right) const {
+void Product::aim_at_next_rows(Block& block) const {
+  Rows* list = block.next_rows.data();
+  block.next_rows_count = finisher_.list_rows(*block.operands, block.first_output_row + block.rows, list) - list;
+  const int64_t words = divided_up(block.rows, kernels_->height()) * all_panels() * right_.words();
+  for (Rows& rows : std::span(list, block.next_rows_count)) {
+    rows.step = std::min<int64_t>(divided_up(rows.step * block.rows * block.next_rows_count, words), ahead_most);
+  }
+}
+
+bool Product::run_panel(Block& block, int64_t group, int64_t panel, const std::byte* right) const {
   const Microkernels& kernels = panel + 1 == right_.count() ? *last_panels_kernels_ : *kernels_;
   const int64_t height = kernels.height();
   const int64_t row_bytes = right_.row_bytes(panel);
@@ -150,7 +160,7 @@ bool Product::run_panel(const Block& block, int64_t group, int64_t panel, const 
   tile.right = right + row_bytes;
   tile.initial = right_.has_initial_sums() ? right : nullptr;
   // The tiles that use one slab share the work of fetching the next.
-  if (block.prefetches && block.rows > height) {
+  if (block.prefetches_right && block.rows > height) {
     tile.ahead_step = std::min<int64_t>(divided_up(row_bytes * height, block.rows), ahead_most);
   }
   bool overflows = false;
@@ -167,8 +177,14 @@ bool Product::run_panel(const Block& block, int64_t group, int64_t panel, const 
       tile.row_offsets = block.row_offsets + row;
       tile.sums = block.sums + (row - finished) * row_bytes;
       if (resumes) tile.initial = block.sums + row * row_bytes;
+      if (block.next_rows_count > 0) {
+        if (++block.turn >= block.next_rows_count) block.turn = 0;
+        tile.ahead = static_cast<const std::byte*>(block.next_rows[block.turn].first);
+        tile.ahead_step = block.next_rows[block.turn].step;
+      }
       kernels(tile, rows);
-      if (!is_last || (row + rows < block.rows && row + rows - finished < finish_tiles * height)) continue;
+      block.next_rows[block.turn].first = tile.ahead;
+      if (!is_last || (row + rows < block.rows && (row + rows - finished) * row_bytes < finish_bytes)) continue;
       overflows |= finisher_(*block.operands, {block.sums, row_bytes}, block.first_output_row + finished,
                              row + rows - finished, column, columns);
       finished = row + rows;

@@ -15,7 +15,9 @@ struct BatchItem {
 /// A convolution or a batch of matrix products at known sizes, shared out among threads and cut to fit their caches.
 class Product {
  public:
-  Product(Patches left, Panels right, std::vector<BatchItem> batch, Multiplier multiplier, Finisher finisher);
+  /// The last panel, which may be narrower, has kernels of its own.
+  Product(Patches left, Panels right, std::vector<BatchItem> batch, const Microkernels& kernels,
+          const Microkernels& last_panels_kernels, Finisher finisher);
 
   const Panels& right() const { return right_; }
   size_t scratch_bytes() const { return threads_ * bytes_per_thread_; }
@@ -38,7 +40,11 @@ class Product {
     std::byte* sums;
     int64_t first_output_row;
     int64_t rows;
-    bool prefetches;
+    bool prefetches_right;
+    /// Otherwise the tiles take turns to fetch the next block's rows of these.
+    std::array<Rows, RowKernel::max_streams> next_rows;
+    int64_t next_rows_count;
+    int64_t turn;
   };
 
   void cut_depth();
@@ -47,7 +53,8 @@ class Product {
   int64_t all_panels() const { return left_.groups() * right_.count(); }
   bool run_task(int64_t task, const Operands& operands, const std::byte* left, const std::byte* right,
                 std::byte* scratch) const;
-  bool run_panel(const Block& block, int64_t group, int64_t panel, const std::byte* right) const;
+  void aim_at_next_rows(Block& block) const;
+  bool run_panel(Block& block, int64_t group, int64_t panel, const std::byte* right) const;
 
   Patches left_;
   Panels right_;
@@ -63,6 +70,7 @@ class Product {
   int64_t band_rows_ = 0;
   int64_t block_rows_ = 0;
   bool right_stays_in_cache_ = false;
+  bool prefetches_rows_ = false;
   size_t offsets_bytes_ = 0;
   size_t sums_bytes_ = 0;
   size_t bytes_per_thread_ = 0;

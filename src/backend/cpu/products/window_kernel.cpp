@@ -53,7 +53,7 @@ class WindowKernel {
         shape_(shape_of(*anchor_, format.inputs[operands_[0]])),
         channels_(anchor_->result().shape().back().value()),
         taps_(element_count(window_of(*anchor_).kernel)),
-        epilogue_(step, format) {
+        epilogue_(step, format, Epilogue::Use::in_blocks) {
     if (channels_ >= shape_.channels) whole_blocks_ = window_microkernel(shape_);
     if (WindowShape rest = shape_; (rest.channels = static_cast<int>(channels_ % shape_.channels)) > 0) {
       last_block_ = window_microkernel(rest);

@@ -1,5 +1,6 @@
 #include "backend/cpu/products/window_microkernel.hpp"
 
+#include <array>
 #include <map>
 
 #include "backend/cpu/jit/assembler.hpp"
@@ -116,7 +117,8 @@ class WindowAssembler : public Assembler {
 
   void fold(const Vector& sum, int tap, int v) {
     if (shape_.fold == Fold::sum) return is_integer_ ? vpaddd(sum, sum, element()) : vaddps(sum, sum, element());
-    if (shape_.fold == Fold::max) return is_integer_ ? vpmaxsd(sum, sum, element()) : largest_or_nan(sum);
+    if (shape_.fold == Fold::max)
+      return is_integer_ ? vpmaxsd(sum, sum, element()) : keep_larger_or_nan(sum, element(), spare());
     holds_weights() ? multiply(sum, weight(tap, v)) : multiply(sum, weight_in_memory(tap, v));
   }
 
@@ -126,16 +128,6 @@ class WindowAssembler : public Assembler {
     if (processor().has_vnni) return vpdpwssd(sum, element(), factor, wide ? Xbyak::EvexEncoding : Xbyak::VexEncoding);
     vpmaddwd(spare(), element(), factor);
     vpaddd(sum, sum, spare());
-  }
-
-  void largest_or_nan(const Vector& largest) {
-    if (wide) {
-      vcmpordps(k2, largest, largest);
-      return vmaxps(largest | k2, largest, element());
-    }
-    vcmpunordps(spare(), largest, largest);
-    vmaxps(largest, largest, element());
-    vorps(largest, largest, spare());
   }
 
   WindowShape shape_;
@@ -158,6 +150,17 @@ class WindowAssembler : public Assembler {
 
 }  // namespace
 
-Code window_microkernel(const WindowShape& shape) { return WindowAssembler(shape).write(); }
+Code window_microkernel(const WindowShape& shape) {
+  const std::array numbers = {static_cast<int>(shape.fold),
+                              static_cast<int>(shape.input),
+                              shape.kernel,
+                              shape.stride,
+                              shape.dilation,
+                              shape.pixel_bytes,
+                              shape.pixels,
+                              shape.channels,
+                              shape.sums_step};
+  return Code::shared(format("window {}", numbers), [&] { return WindowAssembler(shape).write(); });
+}
 
 }  // namespace ingot::cpu

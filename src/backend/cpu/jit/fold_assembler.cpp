@@ -1,0 +1,91 @@
+#include "backend/cpu/jit/fold_assembler.hpp"
+
+#include <cmath>
+
+#include "backend/cpu/jit/row_kernel.hpp"
+
+namespace ingot::cpu {
+
+Code FoldAssembler::write(int widest) {
+  begin();
+  mov(spare_, columns_);
+  and_(spare_, lanes - 1);
+  prepare({spare_, mask()}, column);
+  for (size_t i = 0; i < stream_count(); ++i) mov(pointer(i), ptr[streams_ + i * sizeof(Rows)]);
+  Xbyak::Label next_row = L();
+  for (int i = 0; i < widest; ++i) start(total(i));
+  xor_(column, column);
+  groups(widest);
+  for (int half = widest / 2; half > 0; half /= 2) {
+    for (int i = 0; i < half; ++i) fold(total(i), total(i + half));
+  }
+  if (widest > 1) groups(1);
+  last_lanes();
+  across_lanes();
+  vmovss(ptr[pointer(stream_count() - 1)], Xbyak::Xmm(total(0).getIdx()));
+  for (size_t i = 0; i < stream_count(); ++i) add(pointer(i), ptr[streams_ + i * sizeof(Rows) + offsetof(Rows, step)]);
+  dec(rows_);
+  jnz(next_row);
+  return end();
+}
+
+void FoldAssembler::start(const Vector& total) {
+  if (formula().fold == Formula::Fold::sum) return clear(total);
+  mov(dword[rsp - 4], std::bit_cast<std::uint32_t>(-INFINITY));
+  vbroadcastss(total, ptr[rsp - 4]);
+}
+
+void FoldAssembler::fold(const Vector& total, const Vector& value) {
+  formula().fold == Formula::Fold::sum ? vaddps(total, total, value) : keep_larger_or_nan(total, value, spare());
+}
+
+void FoldAssembler::groups(int count) {
+  Xbyak::Label done;
+  mov(spare_, columns_);
+  and_(spare_, -count * lanes);
+  cmp(column, spare_);
+  jae(done);
+  Xbyak::Label next = L();
+  evaluate(count);
+  for (int i = 0; i < count; ++i) fold(total(i), result(count, i));
+  add(column, count * lanes);
+  cmp(column, spare_);
+  jb(next);
+  L(done);
+}
+
+void FoldAssembler::last_lanes() {
+  Xbyak::Label done;
+  mov(spare_, columns_);
+  and_(spare_, lanes - 1);
+  jz(done);
+  const Part part{spare_, mask()};
+  evaluate(1, &part);
+  const Vector value = result(1, 0);
+  start(spare());
+  wide ? vblendmps(value | k1, spare(), value) : vblendvps(value, spare(), value, part.mask);
+  fold(total(0), value);
+  L(done);
+}
+
+void FoldAssembler::across_lanes() {
+  const Vector all = total(0);
+  const Vector swapped = vector(0);
+  constexpr std::uint8_t halves = 0b01'00'11'10;
+  constexpr std::uint8_t neighbours = 0b10'11'00'01;
+  if (wide) {
+    for (const std::uint8_t order : {halves, neighbours}) {
+      vshuff32x4(swapped, all, all, order);
+      fold(all, swapped);
+    }
+  } else {
+    vperm2f128(swapped, all, all, 1);
+    fold(all, swapped);
+  }
+  for (const std::uint8_t order : {halves, neighbours}) {
+    vpermilps(swapped, all, order);
+    fold(all, swapped);
+  }
+}
+
+}  // namespace ingot::cpu

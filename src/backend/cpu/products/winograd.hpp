@@ -1,0 +1,69 @@
+// A 3 x 3 convolution in float32 as 36 products, one for each plane of the transformed input and filter.
+#pragma once
+
+#include "backend/cpu/memory.hpp"
+#include "backend/cpu/products/epilogue.hpp"
+#include "backend/cpu/products/geometry.hpp"
+#include "backend/cpu/products/panels.hpp"
+
+namespace ingot::cpu {
+
+/// Whether it is a convolution of that kind, and large enough at the `usual` sizes to gain.
+bool suits_winograd(const Node& anchor, const Bindings& usual);
+
+/// The planes of each panel of `filter`.
+Memory winograd_filter(const Panels& panels, const void* filter);
+
+class Winograd {
+ public:
+  Winograd(Geometry geometry, Panels panels, Finisher finisher);
+
+  size_t scratch_bytes() const { return sizeof(float) * (zeros_ + threads_ * own_floats_ + shared_floats_); }
+
+  /// Fails if it meets a number that is not finite, which would spoil its neighbours too.
+  bool run(const Operands& operands, const float* input, const float* filter) const;
+
+ private:
+  /// Some consecutive tiles, and the memory that they pass through.
+  struct Block {
+    int64_t first;
+    int64_t tiles;
+    float* inputs;  ///< [planes, tiles, channels]
+    float* sums;    ///< [planes, tiles, the columns of one panel]
+    float* pixels;  ///< The lines of a few tiles.
+  };
+
+  struct Corner {
+    int64_t image;
+    int64_t y;
+    int64_t x;
+  };
+
+  Corner corner_of(int64_t tile) const;
+  void transform_inputs(const Block& block, int64_t tile, const float* input, const float* zeros) const;
+  void multiply(const Block& block, int64_t panel, int64_t plane, const float* filter) const;
+  bool finish(const Block& block, int64_t first, int64_t end, int64_t panel, const Operands& operands) const;
+  bool run_apart(const Operands& operands, const float* input, const float* filter) const;
+  bool run_together(const Operands& operands, const float* input, const float* filter) const;
+
+  Geometry geometry_;
+  Panels panels_;
+  Finisher finisher_;
+  const Microkernels* kernels_;
+  const Microkernels* last_panels_kernels_;
+  int64_t tiles_across_;
+  int64_t tiles_down_;
+  int64_t tiles_;
+  int threads_;
+  bool is_one_block_;  ///< There are too few tiles to share out, so the threads share out the planes.
+  int64_t block_tiles_;
+  Ints row_offsets_;
+  // All in floats.
+  int64_t zeros_;
+  int64_t inputs_step_;
+  int64_t sums_step_;
+  int64_t own_floats_;
+  int64_t shared_floats_;
+};
+
+}  // namespace ingot::cpu

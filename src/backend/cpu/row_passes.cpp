@@ -1,0 +1,204 @@
+#include "backend/cpu/row_passes.hpp"
+
+#include <array>
+#include <map>
+
+#include "backend/cpu/jit/scalar_code.hpp"
+#include "backend/cpu/threads.hpp"
+
+namespace ingot::cpu {
+namespace {
+
+using Kind = loop::Instruction::Kind;
+
+constexpr int64_t most_rows = 64;
+constexpr int64_t pass_bytes = most_rows * sizeof(float);
+
+class PassMaker {
+ public:
+  PassMaker(const loop::Loop& loop, const StepFormat& format) : loop_(&loop), format_(&format) {
+    for (const loop::Axis& axis : loop.axes) made_.extents.push_back(axis.extent);
+    if (loop.axes.empty()) made_.extents = {1};
+  }
+
+  std::optional<RowPasses> run() && {
+    for (const loop::Phase& phase : loop_->phases) {
+      if (phase.axes.size() > 1) return std::nullopt;
+      for (const loop::Id id : phase.code) {
+        if (is_read_later(id, phase) && !add_pass(phase, id, false)) return std::nullopt;
+      }
+      if (phase.store && !add_pass(phase, phase.store->value, true)) return std::nullopt;
+    }
+    return std::move(made_);
+  }
+
+ private:
+  bool is_read_later(loop::Id id, const loop::Phase& phase) const {
+    const auto reads = [&](const loop::Instruction& later) { return std::ranges::count(later.operands, id) > 0; };
+    const auto stores = [&](const loop::Phase& other) {
+      return &other > &phase && other.store && other.store->value == id;
+    };
+    return std::any_of(loop_->code.begin() + phase.code.back() + 1, loop_->code.end(), reads) ||
+           std::ranges::any_of(loop_->phases, stores);
+  }
+
+  /// Adds the stream at `position`, and tells whether it varies along the row.
+  std::optional<bool> add_access(Access access, const Dim& position, DType dtype, const loop::Phase& phase) {
+    std::vector<loop::Axis> axes = loop_->axes;
+    const Dim one_column = Dim::symbol("_column");
+    axes.push_back(phase.axes.empty() ? loop::Axis{one_column, 1} : phase.axes.front());
+    std::optional<Access> found =
+        affine_access(std::move(access), phase.axes.empty() ? position + one_column : position, dtype, axes);
+    if (!found) return std::nullopt;
+    const bool varies = found->assumed_step != 0;
+    found->strides.pop_back();
+    found->strides.resize(made_.extents.size());
+    accesses_.push_back(std::move(*found));
+    return varies;
+  }
+
+  Access number_for_each_row(size_t pass) const {
+    Access access{Access::Of::pass, pass, 0, Shape(made_.extents.size())};
+    access.strides.back() = sizeof(float);
+    return access;
+  }
+
+  bool translate(ScalarCode& code, loop::Id id, const loop::Phase& phase) {
+    if (is_done_[id]) return true;
+    is_done_[id] = true;
+    const loop::Instruction& in = loop_->code[id];
+    if (const auto found = pass_of_.find(id); found != pass_of_.end()) {
+      accesses_.push_back(number_for_each_row(found->second));
+      return code.read(id, {in.dtype, false});
+    }
+    if (in.kind == Kind::index) {
+      bool moves = false;
+      in.position.for_each_symbol([&](const Atom& symbol) { moves |= symbol.text.starts_with('_'); });
+      accesses_.push_back({Access::Of::size, made_.sizes.size(), 0, Shape(made_.extents.size())});
+      made_.sizes.push_back(in.position);
+      return !moves && is_float(in.dtype) && code.read(id, {in.dtype, false});
+    }
+    if (in.kind == Kind::load) {
+      const DType stored = format_->inputs[in.buffer];
+      const std::optional<bool> varies = add_access({Access::Of::input, in.buffer}, in.position, stored, phase);
+      return in.guards.empty() && in.operands.empty() && varies && code.read(id, {stored, *varies});
+    }
+    return std::ranges::all_of(in.operands, [&](loop::Id operand) { return translate(code, operand, phase); }) &&
+           code.compute(id);
+  }
+
+  bool add_pass(const loop::Phase& phase, loop::Id id, bool stores) {
+    const loop::Instruction& in = loop_->code[id];
+    const bool folds = !stores && in.kind == Kind::reduce;
+    if (!stores && in.dtype != DType::f32) return false;
+    if (folds && in.fn != Fn::add && in.fn != Fn::max) return false;
+    const loop::Id value = folds ? in.operands.front() : id;
+    ScalarCode code(loop_->code);
+    is_done_.assign(loop_->code.size(), false);
+    if (!translate(code, value, phase)) return false;
+    if (!stores) {
+      accesses_.push_back(number_for_each_row(made_.passes.size()));
+      pass_of_.emplace(id, made_.passes.size());
+    } else if (!add_access({Access::Of::output}, phase.store->position, format_->output, phase)) {
+      return false;
+    }
+    Formula formula =
+        std::move(code).stored(value, stores ? format_->output : DType::f32, stores && format_->reports_overflow);
+    if (folds) formula.fold = in.fn == Fn::add ? Formula::Fold::sum : Formula::Fold::max;
+    std::optional<RowKernel> kernel = RowKernel::generate(formula);
+    if (!kernel) return false;
+    made_.passes.push_back(
+        {std::move(*kernel), phase.axes.empty() ? 1 : phase.axes.front().extent, std::exchange(accesses_, {})});
+    return true;
+  }
+
+  const loop::Loop* loop_;
+  const StepFormat* format_;
+  RowPasses made_;
+  std::map<loop::Id, size_t> pass_of_;
+  // Of the pass in hand.
+  std::vector<Access> accesses_;
+  std::vector<bool> is_done_;
+};
+
+struct SizedPass {
+  const RowPasses::Pass* pass;
+  int64_t columns;
+  Ints offsets = {};
+  std::vector<Ints> strides = {};
+};
+
+/// RowPasses at known sizes. A piece is as many rows as stay in the first-level cache from one pass to the next.
+struct SizedPasses {
+  Ints extents;
+  std::vector<SizedPass> passes = {};
+  std::vector<float> sizes = {};
+  int64_t piece_rows = 0;
+
+  int64_t row_pieces() const { return divided_up(extents.back(), piece_rows); }
+
+  Rows stream(const SizedPass& sized, size_t i, int64_t outer, int64_t row, const Operands& operands) const {
+    const Access& access = sized.pass->accesses[i];
+    const Ints& strides = sized.strides[i];
+    if (access.of == Access::Of::pass) return {operands.scratch + access.input * pass_bytes, strides.back()};
+    if (access.of == Access::Of::size) return {&sizes[access.input], 0};
+    int64_t offset = sized.offsets[i] + row * strides.back();
+    for (size_t axis = extents.size() - 1; outer > 0; outer /= extents[axis]) {
+      --axis;
+      offset += outer % extents[axis] * strides[axis];
+    }
+    return {start_of(access.of, access.input, operands) + offset, strides.back()};
+  }
+
+  bool run(int64_t piece, const Operands& operands) const {
+    const auto [outer, row_piece] = std::div(piece, row_pieces());
+    const int64_t row = row_piece * piece_rows;
+    bool overflows = false;
+    for (const SizedPass& sized : passes) {
+      std::array<Rows, RowKernel::max_streams> streams;
+      for (size_t i = 0; i < sized.offsets.size(); ++i) streams[i] = stream(sized, i, outer, row, operands);
+      overflows |= sized.pass->kernel(streams.data(), std::min(piece_rows, extents.back() - row), sized.columns);
+    }
+    return overflows;
+  }
+};
+
+}  // namespace
+
+std::optional<RowPasses> row_passes(const loop::Loop& loop, const StepFormat& format) {
+  const auto looks_up = [](const loop::Instruction& in) { return in.kind == Kind::lookup; };
+  if (loop.phases.size() < 2 || std::ranges::any_of(loop.code, looks_up)) return std::nullopt;
+  return PassMaker(loop, format).run();
+}
+
+std::optional<Launch> plan_row_passes(const RowPasses& loop, const std::string& source, const Bindings& bindings) {
+  SizedPasses sized{evaluate(loop.extents, bindings)};
+  int64_t longest = 0;
+  double row_cycles = 0;
+  for (const RowPasses::Pass& pass : loop.passes) {
+    SizedPass& added = sized.passes.emplace_back(SizedPass{&pass, pass.columns.evaluate(bindings)});
+    for (const Access& access : pass.accesses) {
+      added.offsets.push_back(access.offset.evaluate(bindings));
+      added.strides.push_back(evaluate(access.strides, bindings));
+    }
+    if (added.columns > 1 && !all_hold(pass.accesses, bindings)) return std::nullopt;
+    longest = std::max(longest, added.columns);
+    row_cycles += pass.kernel.cycles_per_element() * static_cast<double>(added.columns + 32);
+  }
+  const int64_t rows = element_count(sized.extents);
+  if (rows == 0 || longest == 0 || (longest < 8 && rows > 16) || longest > 16384) return std::nullopt;
+  for (const Dim& size : loop.sizes) sized.sizes.push_back(static_cast<float>(size.evaluate(bindings)));
+  const int threads = threads_for(row_cycles * static_cast<double>(rows));
+  sized.piece_rows = std::clamp<int64_t>(std::min(4096 / longest, rows / threads), 1, most_rows);
+  const int64_t pieces = rows / sized.extents.back() * sized.row_pieces();
+  const size_t thread_bytes = loop.passes.size() * pass_bytes;
+  return Launch{"vector passes", threads * thread_bytes, [=, sized = std::move(sized)](const Operands& operands) {
+                  const bool overflows = any_task(pieces, threads, [&](int64_t piece, int thread) {
+                    return sized.run(piece,
+                                     {operands.inputs, operands.output, operands.scratch + thread * thread_bytes});
+                  });
+                  if (overflows) throw half_overflow(source);
+                }};
+}
+
+}  // namespace ingot::cpu
