@@ -18,7 +18,6 @@ from PIL import Image, ImageOps
 
 import ingot
 
-MODEL = "resnet50.a1_in1k"
 SIDE = 224
 BATCH = 10
 MEAN = np.array([0.485, 0.456, 0.406], np.float32)
@@ -57,12 +56,13 @@ def export(network: torch.nn.Module, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=Path, help="a zip file of photographs")
+    parser.add_argument("--model", default="resnet50.a1_in1k", help="its name in timm")
     parser.add_argument("--device", default="auto", help="where Ingot runs; PyTorch always runs on the CPU")
     parser.add_argument("--precision", default="fp32", help="Ingot's; PyTorch always runs in fp32")
     parser.add_argument("--onnx", type=Path, help="keep the exported model here")
     arguments = parser.parse_args()
 
-    network = timm.create_model(MODEL, pretrained=True).eval()
+    network = timm.create_model(arguments.model, pretrained=True).eval()
     with tempfile.TemporaryDirectory() as scratch:
         path = arguments.onnx or Path(scratch) / "model.onnx"
         export(network, path)
@@ -77,7 +77,7 @@ def main() -> None:
         agreeing += int(np.sum(actual.argmax(axis=1) == expected.argmax(axis=1)))
         total += len(batch)
         largest_difference = max(largest_difference, float(np.abs(actual - expected).max()))
-    print(f"{MODEL} on {engine.device} in {engine.precision}: top-1 agrees with PyTorch on {agreeing} of {total}")
+    print(f"{arguments.model} on {engine.device} in {engine.precision}: top-1 agrees with PyTorch on {agreeing} of {total}")
     print(f"largest difference in a logit: {largest_difference:.1e}")
 
 

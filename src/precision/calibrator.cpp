@@ -15,7 +15,7 @@ namespace {
 constexpr double float8_headroom = 2;
 
 Value with_same_channel_means(Value x) {
-  const bool only_rearranges = (x.made_by<Reshape>() || x.made_by<Transpose>()) && carries_codes(*x.node);
+  const bool only_rearranges = (x.made_by<Reshape>() || x.made_by<Transpose>()) && carries_codes(*x.node) && channel_count(x) == channel_count(x.operand(0));
   return only_rearranges ? with_same_channel_means(x.operand(0)) : x;
 }
 
@@ -43,8 +43,11 @@ Calibrator::Calibrator(const Sites& sites, const Values& others) : sites_(sites)
 
 std::vector<Probe> Calibrator::probes() {
   std::vector<Probe> probes;
-  for (auto& entry : statistics_)
-    probes.push_back({entry.first, [&own = entry.second](const Tensor& tensor) { own.add(tensor); }});
+  const auto add_to = [](Statistics& statistics) { return [&statistics](const Tensor& x) { statistics.add(x); }; };
+  for (auto& [value, statistics] : statistics_) probes.push_back({value, add_to(statistics)});
+  for (const Site& site : sites_.all()) {
+    if (site.averaged) probes.push_back({site.averaged, add_to(statistics_.at(site.value))});
+  }
   return probes;
 }
 

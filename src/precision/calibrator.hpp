@@ -27,7 +27,7 @@ class Calibrator {
 
   Ranges ranges(const Calibration& calibration, Precision precision) const;
   Scales scales(const Calibration& calibration, Precision precision) const;
-  /// Of input 0 of a layer, whose channels may repeat these. Null if it never ran.
+  /// Of input 0 of a layer. Null if it never ran.
   const Statistics* input_of(const Node& layer) const;
 
  private:

@@ -29,8 +29,8 @@ void require_numbers(const Arrays& inputs) {
 
 bool is_all_zeros(const Arrays& inputs) {
   return std::ranges::all_of(inputs, [](const auto& input) {
-    const Array& array = input.second;
-    return std::string_view(array.data<char>(), array.bytes()).find_first_not_of('\0') == std::string_view::npos;
+    return is_numeric(input.second.dtype()) &&
+           std::ranges::all_of(view_of(input.second).template to_vector<double>(), [](double x) { return x == 0; });
   });
 }
 

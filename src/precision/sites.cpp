@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "backend/common/operand_roles.hpp"
+#include "ops/attention.hpp"
 #include "ops/builder.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
@@ -49,6 +50,13 @@ const Node* convolution_under(Value x, const std::unordered_set<const Node*>& st
     }
   }
   return nullptr;
+}
+
+Value values_averaged_by(Value x, const Intervals& intervals) {
+  if (x.made_by<Attention>()) return x.operand(2);
+  if (!x.made_by<MatMul>() || constant_of(x.operand(1))) return {};
+  const Interval weights = intervals(x.operand(0));
+  return weights.low >= 0 && weights.high <= 1 ? x.operand(1) : Value();
 }
 
 std::optional<Value> state_channels(Builder& b, const Match& m) {
@@ -164,6 +172,7 @@ void Sites::find_sites(const Graph& graph) {
     const Interval range = intervals(site.value);
     site.is_signed = !(range.low >= 0);
     site.bound = std::max(-range.low, range.high);
+    site.averaged = values_averaged_by(site.value, intervals);
     site.follows_product = after_products.contains(site.value.node);
   }
 }

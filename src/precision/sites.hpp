@@ -22,6 +22,8 @@ struct Site {
   std::vector<const Node*> readers = {};  ///< The layers.
   const Node* maker = nullptr;            ///< If it has none: the convolution whose result it keeps small.
   bool has_other_readers = false;         ///< Such as a residual sum.
+  /// If it is a weighted mean, as attention's result is: the values, any one of which a short sequence gives whole.
+  Value averaged = {};
   bool follows_product = false;
 };
 

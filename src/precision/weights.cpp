@@ -86,7 +86,7 @@ std::vector<float> bias_correction(const Node& product, const QuantizedWeights& 
   const Weights weights(product);
   const std::vector<double> shares = tap_shares(product);
   std::vector<double> mean_codes(weights.channels());
-  for (size_t c = 0; c < mean_codes.size(); ++c) mean_codes[c] = input.mean(c % input.channels()) / channel_scales[c];
+  for (size_t c = 0; c < mean_codes.size(); ++c) mean_codes[c] = input.mean(c) / channel_scales[c];
   const Tensor codes = quantized.codes.cast(DType::f32);
   const auto* values = weights.tensor().data<float>();
   std::vector<double> lost(weights.outputs());

@@ -1,4 +1,4 @@
-// Ops that round floats to a quantized grid, and stay in float arithmetic.
+// Ops that round floats to a quantized grid, and give floats again.
 #include <cmath>
 #include <limits>
 
@@ -8,6 +8,11 @@
 
 namespace ingot::tf {
 namespace {
+
+/// Levels on a fixed grid of up to 8 bits pass through their integer type, so that a product can read them as codes.
+Expr as_codes(const Expr& levels, const Expr& step, int64_t bits, DType dtype) {
+  return bits <= 8 && scalar_of(step) > 0.0 ? levels.to(dtype).to(levels.dtype()) : levels;
+}
 
 /// The range moves a little, so that 0 lies on the grid.
 Expr fake_quantize(TfNode& n, const Expr& x, const Expr& low, const Expr& high) {
@@ -19,7 +24,7 @@ Expr fake_quantize(TfNode& n, const Expr& x, const Expr& low, const Expr& high) 
   const Expr zero = floor(clamp(first - low / step, first, last) + 0.5);
   const Expr start = (first - zero) * step;
   const Expr level = floor((clamp(x, start, (last - zero) * step) - start) * (1 / step) + 0.5);
-  return level * step + start;
+  return as_codes(level, step, bits, DType::u8) * step + start;
 }
 
 Values with_attributes(Builder& b, TfNode& n) {
@@ -32,7 +37,9 @@ Values with_attributes(Builder& b, TfNode& n) {
 Values with_inputs(Builder& b, TfNode& n) {
   const Expr low = operand(b, n, 1);
   const Expr high = operand(b, n, 2);
-  return {where(low == 0 && high == 0, 0, fake_quantize(n, operand(b, n, 0), low, high))};
+  const Expr is_empty = low == 0 && high == 0;
+  const Expr rounded = fake_quantize(n, operand(b, n, 0), low, high);
+  return {scalar_of(is_empty) == 0.0 ? rounded : where(is_empty, 0, rounded)};
 }
 
 /// One end of the range, given or measured, for the whole tensor or along `axis`.
@@ -67,7 +74,8 @@ Values quantize_and_dequantize(Builder& b, TfNode& n) {
   if (is_given) x = clamp(x, where(low_decides, low, step * first), where(low_decides, step * last, high));
   x = x * min(scale_for(low, first), scale_for(high, last));
   const bool rounds_up = n.choice("round_mode", {"HALF_TO_EVEN", "HALF_UP"}, "HALF_TO_EVEN") == "HALF_UP";
-  return {(rounds_up ? floor(x + 0.5) : rint(x)) * step};
+  const Expr levels = rounds_up ? floor(x + 0.5) : rint(x);
+  return {(is_given ? as_codes(levels, step, bits, is_signed ? DType::i8 : DType::u8) : levels) * step};
 }
 
 /// Quantized types are read as the integers that they hold.
