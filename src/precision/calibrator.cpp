@@ -15,7 +15,8 @@ namespace {
 constexpr double float8_headroom = 2;
 
 Value with_same_channel_means(Value x) {
-  const bool only_rearranges = (x.made_by<Reshape>() || x.made_by<Transpose>()) && carries_codes(*x.node) && channel_count(x) == channel_count(x.operand(0));
+  const bool only_rearranges = (x.made_by<Reshape>() || x.made_by<Transpose>()) && carries_codes(*x.node) &&
+                               channel_count(x) == channel_count(x.operand(0));
   return only_rearranges ? with_same_channel_means(x.operand(0)) : x;
 }
 

@@ -19,6 +19,7 @@ constexpr double full_work = 1e11;
 
 double default_max_error(Precision precision) {
   switch (precision) {
+    case Precision::tf32:
     case Precision::fp16: return 0.007;
     case Precision::bf16: return 0.03;
     case Precision::int8: return 0.1;

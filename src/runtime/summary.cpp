@@ -56,9 +56,7 @@ std::string Engine::summary() const {
   const bool on_gpu = device().is_gpu();
   add("device", on_gpu ? format("{} ({})", device().name(), cuda::device_name(device().index)) : device().name());
   const std::string_view name = name_of(precision());
-  if (!on_gpu && precision() == Precision::tf32) {
-    add("precision", "tf32 (the CPU computes in fp32)");
-  } else if (accuracy()) {
+  if (accuracy()) {
     // Rounded down, so that 100% means all.
     add("precision", format("{} ({:.1f}% of the multiply-adds)", name, std::floor(accuracy()->share * 1000) / 10));
     add("error", error_text(*accuracy()));

@@ -145,13 +145,6 @@ def test_inputs_and_outputs_cut_the_model(dense_model, device):
     np.testing.assert_allclose(engine(x=x)["product"], x @ small_models.WEIGHTS, rtol=1e-5, atol=2e-5)
 
 
-@pytest.mark.parametrize("precision", ["tf32", "fp16"])
-def test_cpu_computes_lower_precisions_in_fp32(dense_model, precision):
-    engine = ingot.build(dense_model, device="cpu", precision=precision)
-    assert f"{precision} (the CPU computes in fp32)" in engine.summary()
-    assert_dense_results(engine.run(dense_inputs(4)), dense_inputs(4))
-
-
 @pytest.mark.parametrize("path", ["model", "model/saved_model.pb"])
 def test_saved_model_gives_tensorflows_results(path, device):
     test = np.load(DIGITS / "test.npz")

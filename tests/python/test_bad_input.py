@@ -86,7 +86,6 @@ def test_unsupported_ops_are_listed_together(tmp_path):
         ({"device": "cuda:-1"}, "cuda:N"),
         ({"device": "cuda:99"}, "cuda:99"),
         ({"precision": "half"}, "fp16"),
-        ({"calibration": [dense_inputs(1)]}, "not supported yet"),
         ({"threads": -1}, "threads"),
         ({"shapes": {"image": (1, 48)}}, "no input named 'image'"),
         ({"shapes": {"x": (1, 47)}}, "[batch, 48]"),

@@ -110,7 +110,9 @@ def test_methods_differ_in_how_much_they_clip(tmp_path):
 
 def test_a_cache_has_the_models_tensor_names_and_replaces_the_samples(network, tmp_path, device):
     cache = tmp_path / "cache"
-    ingot.build(network, "cpu", "int8", calibration=batches(SAMPLES), calibration_cache=cache, calibration_method="minmax")
+    ingot.build(
+        network, "cpu", "int8", calibration=batches(SAMPLES), calibration_cache=cache, calibration_method="minmax"
+    )
     inner = ingot.build(network, "cpu", outputs="relu1:0")
     assert 127 * read_scales(cache)["relu1:0"] == pytest.approx(only(inner(image=SAMPLES)).max())
     for options in ({"calibration_cache": cache}, {"calibration": cache}):
@@ -122,7 +124,9 @@ def test_a_cache_has_the_models_tensor_names_and_replaces_the_samples(network, t
 
 def test_a_foreign_cache_gives_only_the_ranges_that_it_lists(tmp_path, device):
     model, cache = models.perceptron(tmp_path, (1, 1)), tmp_path / "cache"
-    cache.write_bytes(b"TRT-8XXX-EntropyCalibration2 \r\n(Unnamed Layer* 4) [Fully Connected]_output: 3c010204\r\nx: 3d000000")
+    cache.write_bytes(
+        b"TRT-8XXX-EntropyCalibration2 \r\n(Unnamed Layer* 4) [Fully Connected]_output: 3c010204\r\nx: 3d000000"
+    )
     engine = ingot.build(model, device, "int8", calibration_cache=cache)
     assert wide_names(engine) == {"dense1"}
     x = normal(4, 64)
@@ -165,7 +169,10 @@ def spoiled(value):
     [
         ({}, "no calibration samples"),
         ({"calibration_cache": "/nonexistent/cache"}, "does not exist"),
-        ({"calibration": lambda: (batch for batch in batches(SAMPLES, 256) if len(batch["image"]) == 256)}, "no samples"),
+        (
+            {"calibration": lambda: (batch for batch in batches(SAMPLES, 256) if len(batch["image"]) == 256)},
+            "no samples",
+        ),
         ({"calibration": [{"image": images(0)}]}, "no samples"),
         ({"calibration": spoiled(np.nan)}, "sample 7, input 'image'\n.*NaN"),
         ({"calibration": spoiled(np.inf)}, "sample 7, input 'image'\n.*infinity"),

@@ -127,7 +127,7 @@ def test_wrong_usage(arguments, tmp_path):
     ("options", "phrase"),
     [
         ("--device cuda", "device 'cuda:0'"),
-        ("--calibration samples.npz", "not supported yet"),
+        ("--precision int8", "no calibration samples"),
         ("--shape x=1x47", "[batch, 48]"),
     ],
 )
