@@ -74,6 +74,11 @@ struct Distance {
   double reference = 0;
 
   void add(const Array& actual, const Array& expected, bool sorts) {
+    if (expected.dtype() == DType::list) {
+      if (actual.items().size() != expected.items().size() && !sorts) difference = infinity;
+      for (size_t i = 0; i < std::min(actual.items().size(), expected.items().size()); ++i)
+        add(actual.items()[i], expected.items()[i], sorts);
+    }
     if (!is_numeric(expected.dtype())) return;
     if (actual.shape() != expected.shape()) {
       if (!sorts) difference = infinity;
@@ -146,7 +151,7 @@ double Comparison::error_of(const Engine& engine, std::span<const Example> examp
     for (const auto& [name, actual] : results) {
       const auto exception = exceptions_.find(name);
       const Judged judged = exception == exceptions_.end() ? Judged::in_place : exception->second;
-      if (judged != Judged::by_stand_ins)
+      if (judged != Judged::by_stand_ins && example.expected.contains(name))
         distances[name].add(actual, example.expected.at(name), judged == Judged::sorted);
     }
   }
@@ -155,7 +160,9 @@ double Comparison::error_of(const Engine& engine, std::span<const Example> examp
 
 double Comparison::largest_error(const Arrays& actual, const Arrays& expected) {
   std::map<std::string, Distance> distances;
-  for (const auto& [name, array] : actual) distances[name].add(array, expected.at(name), false);
+  for (const auto& [name, array] : actual) {
+    if (expected.contains(name)) distances[name].add(array, expected.at(name), false);
+  }
   return largest_of(distances);
 }
 

@@ -144,8 +144,13 @@ struct Slots {
   }
 };
 
+struct Start {
+  int64_t slot = 0;
+  int64_t depth = 0;
+};
+
 /// Gives the slot of each row's leaf in each tree.
-Expr descend(const Expr& columns, const Slots& slots, const Ints& roots, int64_t depth) {
+Expr descend(const Expr& columns, const Slots& slots, const std::vector<Start>& trees) {
   Builder& b = columns.builder();
   const auto table = [&](const auto& values, DType dtype) {
     return Expr(b, b.constant(vector_of(values).cast(dtype)));
@@ -158,12 +163,27 @@ Expr descend(const Expr& columns, const Slots& slots, const Ints& roots, int64_t
   b.checks.non_negative(max_extent - rows * width, "{} rows of {} features are too many for one call", {rows, width});
   const Expr flat = columns.reshaped({rows * width});
   const Expr row_start = counting(b, DType::i32, rows, 1) * size_expr(b, width, DType::i32);
-  Expr slot = table(roots, DType::i32);
-  for (int64_t level = 0; level < depth; ++level) {
+  // The deepest trees come first, so that those which are done drop off the end.
+  Ints order = first_integers(trees.size());
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t tree) { return trees[tree].depth; });
+  Ints roots;
+  for (const int64_t tree : order) roots.push_back(trees[tree].slot);
+  Expr slot = table(roots, DType::i32).reshaped({1, std::ssize(roots)});
+  Values leaves;
+  for (int64_t level = 0, active = std::ssize(roots);; ++level) {
+    const int64_t before = active;
+    while (active > 0 && trees[order[active - 1]].depth == level) --active;
+    if (active < before) {
+      leaves.insert(leaves.begin(),
+                    b.broadcast_to(b.narrow(slot, 1, active, before - active), {rows, before - active}));
+    }
+    if (active == 0) break;
+    slot = {b, b.narrow(slot, 1, 0, active)};
     const Expr value = flat.at(row_start + column_of.at(slot, 0), 0);
     slot = beyond.at(slot, 0) - (value <= threshold_of.at(slot, 0)).to(DType::i32);
   }
-  return {b, b.broadcast_to(slot, {rows, std::ssize(roots)})};
+  const Expr in_order(b, b.concat(leaves, 1));
+  return std::ranges::is_sorted(order) ? in_order : in_order.at(table(inverse_permutation(order), DType::i32), 1);
 }
 
 int64_t features_read(const Forest& forest) {
@@ -201,22 +221,22 @@ Expr forest_scores(const Expr& x, const Forest& forest, Aggregate aggregate) {
 
   // Boosting gives each target trees of its own, whose leaves then need one weight and not a row of them.
   const bool is_grouped = std::ranges::all_of(trees, [](const Tree& tree) { return tree.targets.size() <= 1; });
-  std::vector<Ints> groups(is_grouped ? forest.targets : 1);
+  std::vector<std::vector<Start>> groups(is_grouped ? forest.targets : 1);
   Columns columns(features_read(forest), x.dtype());
   Slots slots;
   for (const Tree& tree : trees) {
     groups[is_grouped && !tree.targets.empty() ? *tree.targets.begin() : 0].push_back(
-        slots.add_tree(forest, tree.root, columns));
+        {slots.add_tree(forest, tree.root, columns), tree.depth});
   }
-  const int64_t group_size = std::ssize(std::ranges::max(groups, {}, &Ints::size));
+  const int64_t group_size = std::ssize(std::ranges::max(groups, {}, &std::vector<Start>::size));
   require(std::ssize(groups) * group_size <= max_trees, "it has more than {} trees, if each target has as many",
           max_trees);
-  Ints roots;
-  for (Ints& group : groups) {
-    group.resize(group_size, 0);
-    roots.insert(roots.end(), group.begin(), group.end());
+  std::vector<Start> starts;
+  for (std::vector<Start>& group : groups) {
+    group.resize(group_size);
+    starts.insert(starts.end(), group.begin(), group.end());
   }
-  const Expr leaves = descend(columns.of(x), slots, roots, std::ranges::max(trees, {}, &Tree::depth).depth);
+  const Expr leaves = descend(columns.of(x), slots, starts);
 
   const Fn fn = aggregate == Aggregate::min ? Fn::min : aggregate == Aggregate::max ? Fn::max : Fn::add;
   const double nothing = fn == Fn::add ? 0 : fn == Fn::min ? infinity : -infinity;
