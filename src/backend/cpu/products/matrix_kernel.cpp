@@ -80,6 +80,7 @@ class MatrixKernel {
     } else {
       packed_ = allocate(panels.bytes());
       if (panels.pack(right_buffer.constant.data(), packed_.get())) throw half_overflow(step.source);
+      packed_ = shared_if_repeated(right_buffer.constant.data(), std::move(packed_), panels.bytes());
     }
     release_pages(right_buffer.constant.bytes(), right_buffer.constant.owner());
   }
