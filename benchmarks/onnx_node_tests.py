@@ -13,6 +13,10 @@ from onnx.backend.base import Backend, BackendRep
 import ingot
 from ingot.onnx_backend import IngotBackend
 
+# ONNX Runtime's Python API cannot pass bfloat16 and the smaller types as arrays, which says nothing of its kernels.
+NO_SUCH_ARRAY = "not testable from Python"
+TYPE_COMPLAINT = r"Numpy_type|No corresponding Numpy type|DESIRED: dtype\(float8"
+
 
 class SessionRep(BackendRep):
     def __init__(self, model: onnx.ModelProto) -> None:
@@ -29,7 +33,7 @@ class SessionRep(BackendRep):
 
 
 class OnnxRuntimeBackend(Backend):
-    """ONNX Runtime's own backend skips every test of a newer opset, even those that it would pass."""
+    """A plain session on one thread."""
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **_: Any) -> BackendRep:
@@ -55,9 +59,10 @@ def outcomes(backend: type[Backend], device: str, pattern: str) -> Iterator[tupl
         except ingot.Error as refusal:
             yield name, "refused", str(refusal).partition("cause:")[2].partition("fix:")[0]
         except AssertionError as difference:
-            yield name, "wrong", str(difference)
+            yield name, NO_SUCH_ARRAY if re.search(TYPE_COMPLAINT, str(difference)) else "wrong", str(difference)
         except Exception as failure:
-            yield name, "failed", f"{type(failure).__name__}: {failure}"
+            verdict = NO_SUCH_ARRAY if re.search(TYPE_COMPLAINT, str(failure)) else "failed"
+            yield name, verdict, f"{type(failure).__name__}: {failure}"
 
 
 def main() -> None:

@@ -55,6 +55,11 @@ class Regrouper {
         fixed_batch_(fixed_batch(model)) {}
 
   void add(const Batch& batch) {
+    if (std::ranges::count(engine_inputs_, DType::list, &TensorInfo::dtype) > 0) {
+      throw Error(
+          {.cause = "a model that takes a sequence or an optional cannot be calibrated",
+           .fix = "name the tensors that it takes from them as the inputs, or use fp16 or bf16 with no samples"});
+    }
     file_ = batch.file;
     const int64_t first = seen_;
     Arrays inputs;

@@ -111,7 +111,7 @@ class Context::State {
     std::vector<Array> inputs = conform_inputs(compiled_->inputs, named_inputs);
     const CallShapes& shapes = shapes_for(inputs);
     const bool from_gpu =
-        std::ranges::any_of(named_inputs, [](const auto& input) { return input.second.device().is_gpu(); });
+        std::ranges::any_of(named_inputs, [](const auto& input) { return has_gpu_memory(input.second); });
     for (Array& input : inputs) {
       if (input.device().is_gpu() && input.device() != device_) input = input.to(Device::cpu());
     }

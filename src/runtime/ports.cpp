@@ -65,6 +65,10 @@ Array packed_input(const TensorInfo& input, const Array* given) {
   return input.is_optional ? Array::of_list({content}) : content;
 }
 
+bool has_gpu_memory(const Array& array) {
+  return array.dtype() == DType::list ? std::ranges::any_of(array.items(), has_gpu_memory) : array.device().is_gpu();
+}
+
 Tensor placed_list(Array& list, Device device) {
   std::vector<Array> items(list.items().begin(), list.items().end());
   Tensors views;

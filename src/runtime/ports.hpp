@@ -11,6 +11,8 @@ void describe_ports(const Graph& graph, std::vector<TensorInfo>& inputs, std::ve
 
 /// An input's list, with its items converted and checked. `given` is null for an optional that was left out.
 Array packed_input(const TensorInfo& input, const Array* given);
+/// Whether the array, or an item of it, is on a GPU.
+bool has_gpu_memory(const Array& array);
 /// Moves the numbers in `list` to the engine's device, and gives a view that lasts as long as `list`.
 Tensor placed_list(Array& list, Device device);
 

@@ -91,6 +91,11 @@ Bindings profile_for(const Model& model, const Shapes& given, const Bindings& pr
   for (size_t i = 0; i < inputs.size(); ++i) {
     const auto found = given.find(model.input_names[i]);
     if (found == given.end()) continue;
+    if (inputs[i].dtype() == DType::list) {
+      throw Error({.where = format("input '{}'", found->first),
+                   .cause = "it is a sequence or an optional, which has no shape to tune for",
+                   .fix = "leave its shape out"});
+    }
     for (size_t axis = 0; axis < std::min(inputs[i].rank(), found->second.size()); ++axis) {
       if (const Atom* symbol = inputs[i].shape()[axis].atom()) fixed.emplace(symbol->text, found->second[axis]);
     }

@@ -17,7 +17,7 @@ def stumps(modes, tracks_missing, **attributes):
     features = floats(0.5, 0.25, np.nan, 0.75, np.inf, -np.inf, np.nextafter(np.float32(0.5), np.float32(1)))
     return OpCase(
         "TreeEnsembleRegressor",
-        Fed(np.stack([0 * features, features], 1), free=[0]),
+        Fed(np.stack([np.zeros_like(features), features], 1), free=[0]),
         nodes_treeids=trees.repeat(3),
         nodes_nodeids=[0, 1, 2] * count,
         nodes_modes=[name for mode in modes for name in (f"BRANCH_{mode}", "LEAF", "LEAF")],

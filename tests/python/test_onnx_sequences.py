@@ -50,7 +50,7 @@ def test_positions_that_arrive_at_run_time(shape, device, tmp_path):
     model = graph.model(item, graph.SequenceErase(items, place), graph.SequenceInsert(items, item, place))
     feeds = [{"items": ITEMS, "place": np.array(place)} for place in (0, 1, -1)]
     engine = assert_matches_onnxruntime(model, feeds, tmp_path, device)
-    with pytest.raises(ingot.Error, match="has no (item|position) 7"):
+    with pytest.raises(ingot.Error, match=r"has no (item|position) 7"):
         engine(items=ITEMS, place=7)
 
 
