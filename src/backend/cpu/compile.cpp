@@ -36,6 +36,7 @@ class CpuProgram final : public Program {
       located(step.source, [&] {
         const StepFormat& format = formats[kernels_.size()];
         auto [kernel, family] = choose_kernel(step, format, schedule_.buffers);
+        if (family == "onednn") pool_ = ThreadPool::openmp;
         kernels_.push_back(std::move(kernel));
         reports_.push_back({step.source, op_names(step), family, {format.output, step.body->outputs[0].shape()}});
       });
@@ -55,7 +56,7 @@ class CpuProgram final : public Program {
   std::string tuning() const override { return {}; }
 
   const Schedule& schedule() const { return schedule_; }
-  int threads() const { return threads_; }
+  ThreadCountScope use_threads() const { return ThreadCountScope(threads_, pool_); }
   Slicing slicing(const Bindings& bindings) const { return slice_batch(schedule_, batch_, bindings, threads_); }
 
   /// The plan made while compiling goes to the first executor that wants it. Others share its weights and code.
@@ -70,7 +71,7 @@ class CpuProgram final : public Program {
   Bindings largest_slice(const Bindings& bindings) const { return slicing(bindings).slices.front().bindings; }
 
   Plan make_plan(const Bindings& bindings, const Progress& progress = {}) const {
-    const ThreadCountScope scope(threads_);
+    const ThreadCountScope scope = use_threads();
     Plan plan;
     std::vector<Lifetime> lifetimes = buffer_lifetimes(schedule_, bindings);
     for (size_t i = 0; i < kernels_.size(); ++i) {
@@ -83,6 +84,7 @@ class CpuProgram final : public Program {
   }
 
   int threads_;
+  ThreadPool pool_ = ThreadPool::own;
   Schedule schedule_;
   std::optional<Dim> batch_;
   std::vector<Kernel> kernels_;
@@ -97,7 +99,7 @@ class CpuExecutor final : public Executor {
   explicit CpuExecutor(const CpuProgram& program) : program_(&program) {}
 
   void enqueue(const Call& call) override {
-    const ThreadCountScope scope(program_->threads());
+    const ThreadCountScope scope = program_->use_threads();
     const Slicing& slicing = slicings_.find(call.bindings, [&] { return program_->slicing(call.bindings); });
     for (const Slicing::Slice& slice : slicing.slices) run(call, slice, slicing.item_bytes);
   }

@@ -3,10 +3,17 @@
 #include <omp.h>
 
 #include "backend/cpu/batch_slicing.hpp"
+#include "backend/cpu/choose_kernel.hpp"
 #include "backend/cpu/compile.hpp"
+#include "backend/cpu/memory.hpp"
+#include "backend/cpu/onednn/kernel.hpp"
+#include "backend/cpu/processor.hpp"
+#include "backend/cpu/threads.hpp"
 #include "backend/harness.hpp"
+#include "ir/evaluate.hpp"
 #include "ops/activations.hpp"
 #include "ops/spatial.hpp"
+#include "ops/window.hpp"
 
 namespace ingot::test {
 namespace {
@@ -32,9 +39,57 @@ TEST(Cpu, LeavesTheCallersThreadCountAlone) {
   const int original = omp_get_max_threads();
   omp_set_num_threads(7);
   Case t(cpu_target);
-  t.matches_reference(t.b.softmax(t.b.matmul(t.input({300, 16}), t.weight({16, 300})), 1));
+  t.matches_reference(transposed_convolution(t.b, t.input({1, 20, 20, 32}), t.weight({32, 3, 3, 16}), 2,
+                                             {.strides = {2, 2}}, {41, 41}));
   EXPECT_EQ(omp_get_max_threads(), 7);
   omp_set_num_threads(original);
+}
+
+TEST(Cpu, ATeamRunsEachShareOnceWhetherItsHelpersAreAwakeOrNot) {
+  const cpu::ThreadCountScope scope(5);
+  std::array<int, 5> runs{};
+  for (int job = 0; job < 20'000; ++job) {
+    if (job % 2'000 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    const auto share_is_last = [&](int share, int /*shares*/) { return ++runs.at(share) > 0 && share == 4; };
+    ASSERT_EQ(cpu::any_thread(share_is_last, 2 + job % 4), job % 4 == 3);
+  }
+  EXPECT_THAT(runs, testing::ElementsAre(20'000, 20'000, 15'000, 10'000, 5'000));
+}
+
+/// Only a processor with AMX chooses oneDNN for bytes, but any with VNNI can show that it is called rightly.
+TEST(Cpu, OnednnSumsBytesExactly) {
+  if (!cpu::processor().has_vnni) GTEST_SKIP() << "it needs VNNI";
+  for (const auto& [dtype, range] :
+       {std::pair(DType::u8, Interval{0, 255}), std::pair(DType::i8, Interval{-128, 127})}) {
+    Case t(cpu_target);
+    Graph graph;
+    Builder b(graph);
+    const Tensor x = t.random_tensor({1, 6, 6, 64}, dtype, range);
+    const Conv conv{{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {6, 6}}, 1, {1, 1}, true};
+    const Value sums =
+        b.emit(conv, {b.parameter(x.type()), b.constant(t.random_tensor({32, 3, 3, 64}, DType::i8, {-128, 127}))});
+    graph.outputs = {b.mul(b.cast(sums, DType::f32), 0.5)};
+    Schedule schedule = cpu::schedule_for_cpu(graph);
+    const Step& step = schedule.steps.front();
+    const cpu::StepFormat format = cpu::choose_formats(schedule, {}).front();
+    EXPECT_TRUE(cpu::suits_amx(step, format));
+
+    const cpu::ThreadCountScope scope(2, cpu::ThreadPool::openmp);
+    const cpu::Kernel kernel = cpu::onednn_kernel(step, format, schedule.buffers);
+    const cpu::Launch launch = kernel({});
+    EXPECT_THAT(launch.tactic, testing::StartsWith("onednn"));
+    Tensor y(DType::f32, {1, 6, 6, 32});
+    const std::array<const void*, 2> inputs = {x.data(), schedule.buffers[step.inputs[1]].constant.data()};
+    launch.run({inputs, y.data(), cpu::allocate(launch.scratch_bytes).get()});
+    EXPECT_TRUE(y.bytes() == evaluate(graph, Tensors{x}, {}).front().bytes());
+  }
+}
+
+TEST(Cpu, FlatRegionsKeepTheirTiesForAPeakSearch) {
+  Case t(cpu_target);
+  const Tensor flat = Tensor::of<float>({1, 16, 16, 16}, std::vector<float>(4096, 0.3F));
+  const Value heat = convolution(t.b, t.input_holding(flat), t.weight({16, 3, 3, 16}), 1, {});
+  t.matches_reference(t.b.equal(heat, max_pool(t.b, heat, {3, 3}, {.padding = Padding::same_upper})));
 }
 
 TEST(Cpu, ProgressCanStopABuild) {

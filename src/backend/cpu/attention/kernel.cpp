@@ -84,7 +84,7 @@ Launch plan(const Graph& body, const std::vector<StridedView>& views, const Bind
     part.result = static_cast<float*>(operands.output) + ((item * queries + first) * heads + head) * whole.value_depth;
     method.run(part, scratch);
   };
-  return {method.name, thread_bytes * (is_shared ? omp_get_max_threads() : 1), [=](const Operands& operands) {
+  return {method.name, thread_bytes * (is_shared ? thread_count() : 1), [=](const Operands& operands) {
             // Masks make the tasks uneven, so each thread takes the next that is free.
             std::atomic<int64_t> next = 0;
             const auto work = [&](int thread, int /*team*/) {

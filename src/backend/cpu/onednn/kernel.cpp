@@ -54,10 +54,10 @@ class OnednnKernel {
     const std::optional<Problem> problem = problem_of(*anchor_of(*step_.body), source_, weights_, types_, bindings);
     if (!problem) return plan_interpreted(step_, format_, bindings);
     if (is_worth_threads(*problem)) return plan_problem(*problem, bindings);
-    const ThreadCountScope planning_alone(1);
+    const ThreadCountScope planning_alone(1, ThreadPool::openmp);
     Launch launch = plan_problem(*problem, bindings);
     launch.run = [run = std::move(launch.run)](const Operands& operands) {
-      const ThreadCountScope running_alone(1);
+      const ThreadCountScope running_alone(1, ThreadPool::openmp);
       run(operands);
     };
     return launch;

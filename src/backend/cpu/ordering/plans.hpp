@@ -36,7 +36,7 @@ class Sharing {
  public:
   /// `work` is roughly the nanoseconds that all the items take.
   Sharing(int64_t items, int64_t work)
-      : items_(items), parts_(work < min_shared_work ? 1 : std::min<int64_t>(items, omp_get_max_threads())) {}
+      : items_(items), parts_(work < min_shared_work ? 1 : std::min<int64_t>(items, thread_count())) {}
 
   size_t parts() const { return parts_; }
 
