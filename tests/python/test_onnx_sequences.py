@@ -71,6 +71,23 @@ def test_a_loop_gathers_items_of_different_sizes(device, tmp_path):
     assert_matches_onnxruntime(model, [{"x": normal(4, 3), "count": np.array(n)} for n in (1, 5)], tmp_path, device)
 
 
+def test_a_loop_reads_the_sequence_that_it_fills(device, tmp_path):
+    graph = Graph()
+    x = graph.input("x", [2, 3])
+
+    def fill(g, _, goes_on, items):
+        has_items = g.Greater(g.SequenceLength(items), np.int64(0))
+        item = if_(
+            g, has_items, lambda h: h.MatMul(h.SequenceAt(items, np.int64(-1)), normal(3, 3)), lambda h: h.Neg(x)
+        )
+        return g.Identity(goes_on), g.SequenceInsert(items, item)
+
+    body = loop_body("body", fill, items=(None,))
+    body.input[2].type.CopyFrom(sequence_type(None))
+    model = graph.model(graph.Loop(graph.input("count", [], np.int64), None, graph.SequenceEmpty(), body=body))
+    assert_matches_onnxruntime(model, [{"x": normal(2, 3), "count": np.array(n)} for n in (0, 3)], tmp_path, device)
+
+
 def mapping_model():
     graph = Graph()
     body = subgraph("body", lambda g, item, shift: g.Add(item, shift), item=([None, 3],), shift=([3],))

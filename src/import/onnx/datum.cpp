@@ -90,8 +90,11 @@ Datum inserted(Builder& b, Datum sequence, Value item, Value position) {
 }
 
 Value length_of(Builder& b, const Datum& container) {
-  return container.value ? b.emit(ListLength{}, {container.value})
-                         : b.size_value(std::ssize(container.parts), DType::i64);
+  if (!container.value) return b.size_value(std::ssize(container.parts), DType::i64);
+  // In the first turn of a loop this rules out the branches that read items, whose rank is not yet known.
+  const bool is_empty =
+      container.form.item.rank == Rank::no_items && container.form.is_sequence != container.form.is_optional;
+  return is_empty ? b.scalar(0, DType::i64) : b.emit(ListLength{}, {container.value});
 }
 
 Shape item_shape(Builder& b, const ItemType& item, Shape& defines) {

@@ -17,7 +17,7 @@ struct Misfit : std::exception {
   bool changes_rank;
 };
 
-const Datum& first_reading(const Datum& x) { return x.kind == Datum::Kind::either ? first_reading(x.parts[0]) : x; }
+Datum first_reading(const Datum& x) { return x.kind == Datum::Kind::either ? first_reading(x.parts[0]) : x; }
 
 bool may_fit(const Datum& x, const Form& form) {
   if (x.kind != Datum::Kind::either) return common_form(form, x).has_value();

@@ -52,10 +52,10 @@ void for_each_match(const RE2& pattern, std::string_view text, int64_t least, Vi
 Pieces separated(const Pieces& whole, const RE2& separator, int64_t least) {
   Pieces pieces;
   for (const std::string_view text : whole) {
-    const char* start = text.data();
+    const auto* start = text.begin();
     const auto cut_at = [&](std::string_view match) {
-      if (const std::string_view piece(start, match.data()); has_characters(piece, least)) pieces.push_back(piece);
-      start = match.data() + match.size();
+      if (const std::string_view piece(start, match.begin()); has_characters(piece, least)) pieces.push_back(piece);
+      start = match.end();
     };
     for_each_match(separator, text, 1, cut_at);
     cut_at(text.substr(text.size()));
