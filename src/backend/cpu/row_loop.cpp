@@ -103,7 +103,7 @@ std::optional<RowLoop> row_loop(const loop::Loop& loop, const StepFormat& format
     bool is_possible = false;
     if (in.kind == Kind::product) {
       accesses.push_back({Access::Of::product});
-      is_possible = code.read(id, {is_integer(in.dtype) ? DType::i32 : in.dtype});
+      is_possible = code.read(id, {is_integer(in.dtype) ? DType::i32 : in.dtype, true, true});
     } else if (in.kind == Kind::load) {
       const DType stored = format.inputs[in.buffer];
       is_possible = in.guards.empty() && add_access(Access::Of::input, in.buffer, in.position, stored) &&
@@ -114,12 +114,12 @@ std::optional<RowLoop> row_loop(const loop::Loop& loop, const StepFormat& format
     if (!is_possible) return std::nullopt;
   }
   if (!add_access(Access::Of::output, 0, store.position, format.output)) return std::nullopt;
-  std::optional<RowKernel> kernel =
-      RowKernel::generate(std::move(code).stored(store.value, format.output, format.reports_overflow));
+  Formula formula = std::move(code).stored(store.value, format.output, format.reports_overflow);
+  std::optional<RowKernel> kernel = RowKernel::generate(formula);
   if (!kernel) return std::nullopt;
   Shape extents;
   for (const loop::Axis& axis : loop.axes) extents.push_back(axis.extent);
-  return RowLoop{std::move(*kernel), extents.empty() ? Shape{1} : extents, std::move(accesses)};
+  return RowLoop{std::move(formula), std::move(*kernel), extents.empty() ? Shape{1} : extents, std::move(accesses)};
 }
 
 std::optional<Launch> plan_row_loop(const RowLoop& loop, const std::string& source, const Bindings& bindings) {

@@ -27,6 +27,7 @@ bool all_hold(std::span<const Access> accesses, const Bindings& bindings);
 
 /// A loop whose last axis runs along the rows of a RowKernel.
 struct RowLoop {
+  Formula formula;
   RowKernel kernel;
   Shape extents;                 ///< At least one.
   std::vector<Access> accesses;  ///< One for each stream.

@@ -122,7 +122,7 @@ Kernel attention_kernel(const Step& step, const StepFormat& format) {
     views.push_back(*view);
   }
   const bool is_bare = step.body->outputs.front() == anchor->result() && format.output == DType::f32;
-  const auto epilogue = is_bare ? nullptr : std::make_shared<const Epilogue>(step, format, Epilogue::Use::after);
+  const auto epilogue = is_bare ? nullptr : std::make_shared<const Epilogue>(step, format);
   return [=](const Bindings& bindings) {
     const Launch launch = with_widened_inputs(plan(*step.body, views, bindings), step, format, bindings);
     return epilogue ? epilogue->after(launch, bindings) : launch;

@@ -32,6 +32,7 @@ Code Assembler::finish() {
 
 void Assembler::preserve(const Xbyak::Reg64& reg) {
   if (reg != rbx && reg != rbp && reg.getIdx() < r12.getIdx()) return;
+  if (std::ranges::count(preserved_, reg) > 0) return;
   push(reg);
   preserved_.push_back(reg);
 }

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "backend/cpu/jit/row_kernel.hpp"
-
 namespace ingot::cpu {
 
 Code FoldAssembler::write(int widest) {
@@ -11,7 +9,7 @@ Code FoldAssembler::write(int widest) {
   mov(spare_, columns_);
   and_(spare_, lanes - 1);
   prepare({spare_, mask()}, column);
-  for (size_t i = 0; i < stream_count(); ++i) mov(pointer(i), ptr[streams_ + i * sizeof(Rows)]);
+  load_pointers(streams_);
   Xbyak::Label next_row = L();
   for (int i = 0; i < widest; ++i) start(total(i));
   xor_(column, column);
@@ -23,7 +21,7 @@ Code FoldAssembler::write(int widest) {
   last_lanes();
   across_lanes();
   vmovss(ptr[pointer(stream_count() - 1)], Xbyak::Xmm(total(0).getIdx()));
-  for (size_t i = 0; i < stream_count(); ++i) add(pointer(i), ptr[streams_ + i * sizeof(Rows) + offsetof(Rows, step)]);
+  advance_pointers(streams_);
   dec(rows_);
   jnz(next_row);
   return end();

@@ -34,6 +34,19 @@ void Formula::write(Id value, DType dtype) {
   result = processor().has_bf16 ? emit(Op::bf16_bits, {value}) : emit(Op::shift_right, {rounded(value, dtype)}, 16);
 }
 
+std::string Formula::description() const {
+  std::vector<size_t> numbers = {lines.size(), result, alarm.value_or(-1), fold ? 1 + static_cast<size_t>(*fold) : 0};
+  for (const Line& line : lines) {
+    numbers.insert(numbers.end(), {static_cast<size_t>(line.op), line.op == Op::constant ? 0 : line.number});
+    numbers.insert(numbers.end(), line.operands.begin(), line.operands.end());
+  }
+  for (const Stream& stream : streams) {
+    numbers.push_back(4 * static_cast<size_t>(stream.dtype) + (stream.is_product ? 2 : 0) +
+                      (stream.varies_along_row ? 1 : 0));
+  }
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(size_t)};
+}
+
 void Formula::watch_half_range(Id x) {
   const Id size = abs(x);
   const Id finite = choose(Test::less, size, real(INFINITY), size, bits(0));

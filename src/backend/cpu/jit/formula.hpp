@@ -1,6 +1,7 @@
 // Straight-line arithmetic on 32-bit lanes, close to the instructions that will compute it.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "base/dtype.hpp"
@@ -11,6 +12,7 @@ namespace ingot::cpu {
 struct Stream {
   DType dtype;
   bool varies_along_row = true;  ///< Otherwise it has one element for each row.
+  bool is_product = false;       ///< It holds an anchor's sums, which the anchor's own code has in registers.
 };
 
 class Formula {
@@ -78,6 +80,9 @@ class Formula {
   /// The nearest number of a narrower float type, as float32.
   Id rounded(Id x, DType dtype);
   Id rounded_to_tf32(Id x);
+
+  /// All but the values of the constants.
+  std::string description() const;
 
   std::vector<Line> lines;
   std::vector<Stream> streams;

@@ -1,16 +1,17 @@
 #include "backend/cpu/jit/formula_assembler.hpp"
 
 #include <algorithm>
-#include <array>
+
+#include "backend/cpu/jit/row_kernel.hpp"
 
 namespace ingot::cpu {
 
 using Op = Formula::Op;
 using Test = Formula::Test;
 
-FormulaAssembler::FormulaAssembler(const Formula& formula)
-    : formula_(&formula), is_needed_(formula.lines.size()), slots_(formula.lines.size()) {
-  assign_slots();
+FormulaAssembler::FormulaAssembler(const Formula& formula, int sums)
+    : formula_(&formula), sums_(sums), is_needed_(formula.lines.size()), slots_(formula.lines.size()) {
+  if (!formula.lines.empty()) assign_slots();
 }
 
 void FormulaAssembler::assign_slots() {
@@ -46,27 +47,29 @@ void FormulaAssembler::assign_slots() {
   slot_count_ = static_cast<int>(taken_until.size());
 }
 
-int FormulaAssembler::free_registers() const {
-  return (formula_->alarm ? alarms() : spare()).getIdx() - most_constants_in_a_line_;
-}
+int FormulaAssembler::free_registers() const { return first_reserved() - most_constants_in_a_line_; }
 
 int FormulaAssembler::most_vectors() const {
   if (formula_->lines[formula_->result].op == Op::constant) return 0;
-  const int fitting = free_registers() / (slot_count_ + (formula_->fold ? 1 : 0));
+  const int fitting = std::max(free_registers() - sums_ + spent_sums_, 0) / (slot_count_ + (formula_->fold ? 1 : 0));
   return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(4, fitting))));
 }
 
 Xbyak::Reg64 FormulaAssembler::pointer(size_t stream) const {
-  return std::array{r8, r9, r10, rbx, rbp, r12, r13, r14, r15}.at(stream);
+  size_t place = 0;
+  for (size_t i = 0; i < stream; ++i) place += has_pointer(i) ? 1 : 0;
+  return pointers.at(place);
 }
 
 Assembler::Place FormulaAssembler::place_in(size_t stream, int index) const {
   const auto bytes = static_cast<int>(size_of(formula_->streams[stream].dtype));
-  return pointer(stream) + column * bytes + index * lanes * bytes;
+  return pointer(stream) + column * bytes + (spent_in_row_ + index) * lanes * bytes;
 }
 
 void FormulaAssembler::begin() {
-  for (size_t i = 0; i < stream_count(); ++i) preserve(pointer(i));
+  for (size_t i = 0; i < stream_count(); ++i) {
+    if (has_pointer(i)) preserve(pointer(i));
+  }
   if (formula_->alarm) clear(alarms());
 }
 
@@ -88,7 +91,7 @@ std::vector<Assembler::Vector> FormulaAssembler::operands_of(const Formula::Line
   int next_for_constant = free_registers();
   for (const Id operand : line.operands) {
     const bool is_constant = formula_->lines[operand].op == Op::constant;
-    registers.push_back(vector(is_constant ? next_for_constant++ : slots_[operand] * count + index));
+    registers.push_back(is_constant ? vector(next_for_constant++) : value(operand, count, index));
     if (is_constant && index == 0) vbroadcastss(registers.back(), ptr[rsi + 4 * slots_[operand]]);
   }
   return registers;
@@ -101,6 +104,8 @@ void FormulaAssembler::evaluate(int count, const Part* part) {
     for (int i = 0; i < count; ++i) {
       if (line.op != Op::load) {
         instruction(line, value(id, count, i), operands_of(line, count, i));
+      } else if (!has_pointer(line.number)) {
+        vmovaps(value(id, count, i), vector(spent_sums_ + i));
       } else if (const Stream& stream = formula_->streams[line.number]; stream.varies_along_row) {
         load(value(id, count, i), place_in(line.number, i), stream.dtype, part);
       } else {
@@ -115,6 +120,29 @@ void FormulaAssembler::compute(int count, const Part* part) {
   for (int i = 0; i < count; ++i) {
     if (formula_->alarm) note_alarm(value(*formula_->alarm, count, i), part);
     store(place_in(stream_count() - 1, i), result(count, i), formula_->streams.back().dtype, spare(), part);
+  }
+}
+
+void FormulaAssembler::finish_row(int first, int count, const Part* part) {
+  const int whole = part ? count - 1 : count;
+  for (spent_in_row_ = 0; spent_in_row_ < count;) {
+    spent_sums_ = first + spent_in_row_;
+    const int group = std::clamp(whole - spent_in_row_, 1, most_vectors());
+    compute(group, spent_in_row_ == whole ? part : nullptr);
+    spent_in_row_ += group;
+  }
+  spent_sums_ = spent_in_row_ = 0;
+}
+
+void FormulaAssembler::load_pointers(const Place& streams) {
+  for (size_t i = 0; i < stream_count(); ++i) {
+    if (has_pointer(i)) mov(pointer(i), ptr[streams + i * sizeof(Rows)]);
+  }
+}
+
+void FormulaAssembler::advance_pointers(const Place& streams) {
+  for (size_t i = 0; i < stream_count(); ++i) {
+    if (has_pointer(i)) add(pointer(i), ptr[streams + i * sizeof(Rows) + offsetof(Rows, step)]);
   }
 }
 

@@ -6,10 +6,11 @@
 namespace ingot::cpu {
 
 /// Writes a formula's instructions for a few adjacent vectors at once, interleaved so that their latencies overlap.
-/// The function's second argument is the address of the formula's constants, in order.
+/// They expect the address of the formula's constants, in order, in rsi.
 class FormulaAssembler : public Assembler {
  public:
-  explicit FormulaAssembler(const Formula& formula);
+  /// An empty formula has no instructions. The first `sums` registers hold the product, if it is not in memory.
+  explicit FormulaAssembler(const Formula& formula, int sums = 0);
 
   /// How many vectors fit in the registers together: 4, 2, 1 or none.
   int most_vectors() const;
@@ -21,11 +22,20 @@ class FormulaAssembler : public Assembler {
   Vector result(int count, int index) const { return value(formula_->result, count, index); }
   /// The same, and stores them.
   void compute(int count, const Part* part = nullptr);
+  /// The same for one row of the product, in `count` registers from `first`. The last is `part`, if there is one.
+  /// Those below `first` are spent, and serve as temporaries.
+  void finish_row(int first, int count, const Part* part);
+  /// Points at the row that the Rows at `streams` give, and at the one after the current.
+  void load_pointers(const Place& streams);
+  void advance_pointers(const Place& streams);
   /// Returns from the function whether the alarm was raised.
   Code end();
 
   size_t stream_count() const { return formula_->streams.size(); }
+  bool has_pointer(size_t stream) const { return sums_ == 0 || !formula_->streams[stream].is_product; }
   Xbyak::Reg64 pointer(size_t stream) const;
+  /// The vector registers from this one up are in use all through the function.
+  int first_reserved() const { return (formula_->alarm ? alarms() : spare()).getIdx(); }
   Vector mask() const { return vector(processor().registers() - 1); }
   Vector spare() const { return vector(processor().registers() - (wide ? 1 : 2)); }
   /// For a formula that folds, a register for each of the vectors.
@@ -33,6 +43,7 @@ class FormulaAssembler : public Assembler {
   const Formula& formula() const { return *formula_; }
 
   const Xbyak::Reg64 column = rax;
+  std::vector<Xbyak::Reg64> pointers = {r8, r9, r10, rbx, rbp, r12, r13, r14, r15};
 
  private:
   using Id = Formula::Id;
@@ -47,10 +58,17 @@ class FormulaAssembler : public Assembler {
   void choose(Formula::Test test, const Vector& to, const std::vector<Vector>& in);
   void note_alarm(const Vector& value, const Part* part);
 
-  Vector value(Id id, int count, int index) const { return vector(slots_[id] * count + index); }
+  Vector value(Id id, int count, int index) const {
+    const int place = slots_[id] * count + index;
+    return vector(place < spent_sums_ ? place : place - spent_sums_ + sums_);
+  }
   Vector alarms() const { return vector(spare().getIdx() - 1); }
 
   const Formula* formula_;
+  int sums_;
+  // Within finish_row: how many sums are done with, and how many of those are in this row.
+  int spent_sums_ = 0;
+  int spent_in_row_ = 0;
   std::vector<bool> is_needed_;
   /// For a constant, its place among the constants. For any other line, which group of registers holds it.
   std::vector<int> slots_;

@@ -23,12 +23,11 @@ class RowAssembler : public FormulaAssembler {
   /// The number of rows is on the stack while a section counts them down.
   template <class Body>
   void for_each_row(const Body& body) {
-    for (size_t i = 0; i < stream_count(); ++i) mov(pointer(i), ptr[streams_ + i * sizeof(Rows)]);
+    load_pointers(streams_);
     push(rows_);
     Xbyak::Label next_row = L();
     body();
-    for (size_t i = 0; i < stream_count(); ++i)
-      add(pointer(i), ptr[streams_ + i * sizeof(Rows) + offsetof(Rows, step)]);
+    advance_pointers(streams_);
     dec(rows_);
     jnz(next_row);
     pop(rows_);
@@ -75,20 +74,6 @@ class RowAssembler : public FormulaAssembler {
   const Xbyak::Reg64 spare_ = r11;
 };
 
-/// All but the values of the constants.
-std::string description_of(const Formula& formula) {
-  std::vector<size_t> numbers = {formula.lines.size(), formula.result, formula.alarm.value_or(-1),
-                                 formula.fold ? 1 + static_cast<size_t>(*formula.fold) : 0};
-  for (const Formula::Line& line : formula.lines) {
-    numbers.insert(numbers.end(), {static_cast<size_t>(line.op), line.op == Formula::Op::constant ? 0 : line.number});
-    numbers.insert(numbers.end(), line.operands.begin(), line.operands.end());
-  }
-  for (const Stream& stream : formula.streams) {
-    numbers.push_back(2 * static_cast<size_t>(stream.dtype) + (stream.varies_along_row ? 1 : 0));
-  }
-  return std::string("rows ").append(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(size_t));
-}
-
 }  // namespace
 
 std::optional<RowKernel> RowKernel::generate(const Formula& formula) {
@@ -98,7 +83,7 @@ std::optional<RowKernel> RowKernel::generate(const Formula& formula) {
     const int widest = assembler.most_vectors();
     return widest == 0 ? Code() : assembler.write(widest);
   };
-  kernel.code_ = Code::shared(description_of(formula), [&] {
+  kernel.code_ = Code::shared("rows " + formula.description(), [&] {
     return formula.fold ? assemble(FoldAssembler(formula)) : assemble(RowAssembler(formula));
   });
   if (!kernel.code_) return std::nullopt;

@@ -25,6 +25,7 @@ class RowKernel {
     return code_.call<bool>(streams, constants_.data(), rows, columns);
   }
 
+  const std::uint32_t* constants() const { return constants_.data(); }
   /// A rough figure, for sharing out work.
   double cycles_per_element() const { return cycles_per_element_; }
 

@@ -1,6 +1,8 @@
 #include "backend/cpu/jit/scalar_code.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ingot::cpu {
 namespace {
@@ -68,6 +70,21 @@ Id ScalarCode::select(Id condition, Id passed, Id failed) {
   return f_.choose(Test::int_equal, condition, f_.bits(0), failed, passed);
 }
 
+/// After a product, whose own rounding is anyone's choice, a multiplication that only feeds a sum joins it.
+Id ScalarCode::sum(const loop::Instruction& in) {
+  for (const size_t side : {0, 1}) {
+    const loop::Id term = in.operands[side];
+    const Formula::Line line = f_.lines[values_[term]];
+    const auto uses = [&](const loop::Instruction& user) { return std::ranges::count(user.operands, term); };
+    if (line.op == Op::mul && (*code_)[term].kind == Kind::apply && (*code_)[term].fn == Fn::mul &&
+        std::ranges::count(*code_, Kind::product, &loop::Instruction::kind) > 0 &&
+        std::transform_reduce(code_->begin(), code_->end(), 0L, std::plus(), uses) == 1) {
+      return f_.emit(Op::multiply_add, {line.operands[0], line.operands[1], values_[in.operands[1 - side]]});
+    }
+  }
+  return f_.emit(Op::add, {values_[in.operands[0]], values_[in.operands[1]]});
+}
+
 std::optional<Id> ScalarCode::float_function(const loop::Instruction& in) {
   const Id a = values_[in.operands.front()];
   const Id b = values_[in.operands.back()];
@@ -83,7 +100,7 @@ std::optional<Id> ScalarCode::float_function(const loop::Instruction& in) {
     case Fn::floor: return f_.round(a, Rounding::down);
     case Fn::ceil: return f_.round(a, Rounding::up);
     case Fn::round: return f_.round(a, Rounding::nearest_even);
-    case Fn::add: return f_.emit(Op::add, {a, b});
+    case Fn::add: return sum(in);
     case Fn::sub: return f_.emit(Op::sub, {a, b});
     case Fn::mul: return f_.emit(Op::mul, {a, b});
     case Fn::div: return f_.emit(Op::div, {a, b});

@@ -20,6 +20,7 @@ class ScalarCode {
 
   std::optional<Id> float_function(const loop::Instruction& in);
   std::optional<Id> integer_function(const loop::Instruction& in);
+  Id sum(const loop::Instruction& in);
   Id extreme(Formula::Op op, Id a, Id b);
   Id select(Id condition, Id passed, Id failed);
   Id truth(Formula::Test test, Id a, Id b) { return f_.choose(test, a, b, f_.bits(1), f_.bits(0)); }

@@ -46,7 +46,7 @@ class OnednnKernel {
         source_(std::move(source)),
         weights_(std::move(weights)),
         types_(types),
-        epilogue_(step, format, Epilogue::Use::after) {
+        epilogue_(step, format) {
     if (constant_weights) packed_.emplace(std::move(*constant_weights));
   }
 

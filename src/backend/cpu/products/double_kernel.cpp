@@ -95,7 +95,7 @@ Kernel double_kernel(const Step& step, const StepFormat& format) {
   if (!anchor || !anchor->op.is<MatMul>() || anchor->result().dtype() != DType::f64) return {};
   const std::vector<size_t> inputs = operand_parameters(*step.body);
   if (!processor().runs_generated_code() || std::ranges::max(inputs) >= step.inputs.size()) return {};
-  const auto epilogue = std::make_shared<const Epilogue>(step, format, Epilogue::Use::after);
+  const auto epilogue = std::make_shared<const Epilogue>(step, format);
   return [=, body = step.body](const Bindings& bindings) {
     return epilogue->after(plan(*anchor, inputs, bindings), bindings);
   };

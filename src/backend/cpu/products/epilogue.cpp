@@ -61,27 +61,35 @@ std::optional<Finisher> finisher_for(const RowLoop& loop, const Bindings& bindin
     if (!step) return std::nullopt;
     source = {access.of, access.input, access.offset.evaluate(bindings), *step, strides.back()};
   }
-  return Finisher(loop.kernel, std::move(sources));
+  return Finisher(loop, std::move(sources));
 }
 
-std::optional<RowKernel> word_copier() {
+RowLoop word_copier() {
   Formula copy;
-  copy.write(copy.read({DType::i32}), DType::i32);
-  return RowKernel::generate(copy);
+  copy.write(copy.read({DType::i32, true, true}), DType::i32);
+  return {copy, *RowKernel::generate(copy), {}, {}};
 }
 
 }  // namespace
 
-Epilogue::Epilogue(const Step& step, const StepFormat& format, Use use)
+Epilogue::Epilogue(const Step& step, const StepFormat& format, const std::function<bool(const Formula&)>& can_fuse)
     : sums_(type_of_sums(step)),
       input_count_(step.inputs.size()),
       works_in_place_(format.output == sums_.dtype),
       is_empty_(works_in_place_ && step.body->outputs.front().node == anchor_of(*step.body)) {
   loop::Loop epilogue = loop::lower_epilogue(*step.body);
-  if (use == Use::in_blocks) fused_ = row_loop(epilogue, format);
+  if (can_fuse) fused_ = row_loop(epilogue, format);
+  if (fused_ && !can_fuse(fused_->formula)) fused_.reset();
   if (fused_ && is_always_a_matrix(*fused_)) return;
-  copy_ = word_copier();
+  if (can_fuse) copy_ = word_copier();
   separate_ = with_stored_product(std::move(epilogue), step, format, sums_.dtype);
+}
+
+std::vector<const Formula*> Epilogue::formulas() const {
+  std::vector<const Formula*> all;
+  if (fused_) all.push_back(&fused_->formula);
+  if (copy_) all.push_back(&copy_->formula);
+  return all;
 }
 
 Launch Epilogue::plan(const Bindings& bindings, const std::function<Launch(const Finisher&)>& plan_anchor) const {

@@ -19,20 +19,26 @@ class Finisher {
     int64_t column_step;
   };
 
-  Finisher(const RowKernel& kernel, std::vector<Source> sources) : kernel_(&kernel), sources_(std::move(sources)) {}
+  Finisher(const RowLoop& loop, std::vector<Source> sources) : loop_(&loop), sources_(std::move(sources)) {}
+
+  /// For an anchor whose own code computes the formula.
+  const Formula& formula() const { return loop_->formula; }
+  const std::uint32_t* constants() const { return loop_->kernel.constants(); }
+  void list_streams(const Operands& operands, Rows sums, int64_t row, int64_t column, Rows* list) const {
+    for (const Source& source : sources_) {
+      const int64_t offset = source.offset + row * source.row_step + column * source.column_step;
+      *list++ = source.of == Access::Of::product
+                    ? sums
+                    : Rows{start_of(source.of, source.input, operands) + offset, source.row_step};
+    }
+  }
 
   /// Returns whether a value overflowed float16.
   bool operator()(const Operands& operands, Rows sums, int64_t row, int64_t rows, int64_t column,
                   int64_t columns) const {
     std::array<Rows, RowKernel::max_streams> streams;
-    Rows* stream = streams.data();
-    for (const Source& source : sources_) {
-      const int64_t offset = source.offset + row * source.row_step + column * source.column_step;
-      *stream++ = source.of == Access::Of::product
-                      ? sums
-                      : Rows{start_of(source.of, source.input, operands) + offset, source.row_step};
-    }
-    return (*kernel_)(streams.data(), rows, columns);
+    list_streams(operands, sums, row, column, streams.data());
+    return loop_->kernel(streams.data(), rows, columns);
   }
 
   /// Lists where `row` starts in each operand that has rows of its own, and returns the end of the list.
@@ -44,20 +50,21 @@ class Finisher {
     return list;
   }
 
-  double cycles_per_element() const { return kernel_->cycles_per_element(); }
+  double cycles_per_element() const { return loop_->kernel.cycles_per_element(); }
 
  private:
-  const RowKernel* kernel_;
+  const RowLoop* loop_;
   std::vector<Source> sources_;
 };
 
 /// What follows a convolution, a product or a pool in its step.
 class Epilogue {
  public:
-  /// Whether the anchor will use `plan`, or only `after`.
-  enum class Use : std::uint8_t { in_blocks, after };
+  /// `can_fuse` tells whether the anchor can take a formula. Without it, there is only `after`.
+  Epilogue(const Step& step, const StepFormat& format, const std::function<bool(const Formula&)>& can_fuse = {});
 
-  Epilogue(const Step& step, const StepFormat& format, Use use);
+  /// The formulas that a Finisher may have: the whole epilogue's first, if it is among them.
+  std::vector<const Formula*> formulas() const;
 
   /// Plans the whole step, given how to plan its anchor.
   Launch plan(const Bindings& bindings, const std::function<Launch(const Finisher&)>& plan_anchor) const;
@@ -70,7 +77,7 @@ class Epilogue {
   bool works_in_place_;
   bool is_empty_;
   std::optional<RowLoop> fused_;
-  std::optional<RowKernel> copy_;
+  std::optional<RowLoop> copy_;
   std::optional<Loops> separate_;
 };
 

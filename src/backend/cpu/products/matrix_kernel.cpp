@@ -65,7 +65,7 @@ class MatrixKernel {
         left_(std::move(left)),
         right_(std::move(right)),
         arithmetic_(std::move(arithmetic)),
-        epilogue_(step, format, Epilogue::Use::in_blocks) {
+        epilogue_(step, format, [](const Formula& /*any*/) { return true; }) {
     if (arithmetic_.multiplier == Multiplier::f32 && suits_dot_products(*anchor_)) {
       const loop::GemmSizes sizes = loop::gemm_sizes(*anchor_);
       dots_ = Microkernels::along_depth(static_cast<int>(sizes.columns.value()), static_cast<int>(sizes.depth.value()));
@@ -79,6 +79,7 @@ class MatrixKernel {
       winograd_filter_ = winograd_filter(panels, right_buffer.constant.data());
     } else {
       packed_ = allocate(panels.bytes());
+      generate_finishing(panels);
       if (panels.pack(right_buffer.constant.data(), packed_.get())) throw half_overflow(step.source);
       packed_ = shared_if_repeated(right_buffer.constant.data(), std::move(packed_), panels.bytes());
     }
@@ -116,8 +117,22 @@ class MatrixKernel {
     return dots_ ? std::move(panels).along_depth() : panels;
   }
 
-  const Microkernels& kernels_for(const Panels& panels, int64_t panel) const {
-    return dots_ ? *dots_ : Microkernels::of(arithmetic_.multiplier, panels.vectors_in(panel));
+  /// Only a shallow product spends enough of its time on the epilogue for code of its own to matter.
+  void generate_finishing(const Panels& panels) {
+    constexpr int64_t most_words = 400;
+    if (dots_ || panels.count() == 0 || panels.words() > most_words) return;
+    for (const int64_t panel : {int64_t{0}, panels.count() - 1}) {
+      const int64_t columns = panels.columns_in(panel);
+      finishing_[columns] =
+          finishing_microkernel(arithmetic_.multiplier, static_cast<int>(columns), *epilogue_.formulas().front());
+    }
+  }
+
+  PanelKernels kernels_for(const Panels& panels, int64_t panel, const Finisher& finisher) const {
+    if (dots_) return {&*dots_};
+    const bool finishes = !finishing_.empty() && &finisher.formula() == epilogue_.formulas().front();
+    return {&Microkernels::of(arithmetic_.multiplier, panels.vectors_in(panel)),
+            finishes ? finishing_.at(panels.columns_in(panel)) : Code()};
   }
 
   Product product(const Bindings& bindings, const Finisher& finisher) const {
@@ -134,8 +149,8 @@ class MatrixKernel {
       if (right.matrices() > 1) batch = batch_items(shape, bindings);
     }
     if (batch.empty()) batch = {{0, 0}};
-    const Microkernels& first = kernels_for(right, 0);
-    const Microkernels& last = kernels_for(right, right.count() - 1);
+    const PanelKernels first = kernels_for(right, 0, finisher);
+    const PanelKernels last = kernels_for(right, right.count() - 1, finisher);
     return {{std::move(geometry), arithmetic_.left}, std::move(right), std::move(batch), first, last, finisher};
   }
 
@@ -185,6 +200,7 @@ class MatrixKernel {
   Arithmetic arithmetic_;
   Epilogue epilogue_;
   std::optional<Microkernels> dots_;
+  std::map<int64_t, Code> finishing_;  ///< By the number of columns.
   Memory winograd_filter_;
   Memory packed_;  ///< The right operand, if it is constant.
 };

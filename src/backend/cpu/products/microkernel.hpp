@@ -1,10 +1,10 @@
 // The innermost loop of every convolution and matrix product: a tile of sums, held in registers.
 #pragma once
 
+#include <array>
 #include <vector>
 
-#include "backend/cpu/jit/code.hpp"
-#include "base/dtype.hpp"
+#include "backend/cpu/jit/row_kernel.hpp"
 
 namespace ingot::cpu {
 
@@ -33,6 +33,18 @@ struct Tile {
   const std::byte* ahead;
   std::int64_t ahead_step;
 };
+
+/// Tiles of the full height, one below the other, whose sums go through the epilogue while they are in registers.
+struct FinishedTiles {
+  Tile tile;  ///< The first. Its `row_offsets` go on to the others, and it has no `sums`.
+  std::int64_t count;
+  const std::uint32_t* constants;
+  std::array<Rows, RowKernel::max_streams> streams;  ///< They are used up.
+};
+
+/// A function of one `FinishedTiles*`, which returns whether the epilogue's alarm was raised. Empty if the registers
+/// are too few, as with AVX2 they always are.
+Code finishing_microkernel(Multiplier multiplier, int columns, const Formula& epilogue);
 
 /// The most vectors that a tile has in a row.
 int widest_tile();

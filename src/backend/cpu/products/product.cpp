@@ -14,6 +14,7 @@ constexpr int64_t block_bytes = 320 << 10;
 constexpr int64_t resident_right_bytes = 256 << 10;
 
 constexpr int64_t least_block_rows = 48;
+constexpr int64_t least_block_bytes = 16 << 10;
 constexpr int64_t most_block_rows = 480;
 /// Sums are finished as soon as there are this many bytes of them.
 constexpr int64_t finish_bytes = 4096;
@@ -22,14 +23,14 @@ constexpr double words_fetched_per_cycle = 4;
 
 }  // namespace
 
-Product::Product(Patches left, Panels right, std::vector<BatchItem> batch, const Microkernels& kernels,
-                 const Microkernels& last_panels_kernels, Finisher finisher)
+Product::Product(Patches left, Panels right, std::vector<BatchItem> batch, PanelKernels kernels,
+                 PanelKernels last_panels_kernels, Finisher finisher)
     : left_(std::move(left)),
       right_(std::move(right)),
       batch_(std::move(batch)),
       finisher_(std::move(finisher)),
-      kernels_(&kernels),
-      last_panels_kernels_(&last_panels_kernels) {
+      kernels_(std::move(kernels)),
+      last_panels_kernels_(std::move(last_panels_kernels)) {
   share_out();
   cut_depth();
   size_blocks();
@@ -60,7 +61,7 @@ void Product::share_out() {
 void Product::cut_depth() {
   const Ints& offsets = left_.segment_offsets();
   const int64_t words = left_.segment_words();
-  const bool stays_whole = task_rows_ <= kernels_->height() || right_.is_along_depth();
+  const bool stays_whole = task_rows_ <= kernels_.plain->height() || right_.is_along_depth();
   const int64_t limit = stays_whole ? right_.words() : slab_bytes / right_.row_bytes(0);
   const int64_t segments = even_share(std::ssize(offsets), limit / words, 1);
   const int64_t piece = words <= limit ? words : even_share(words, limit, 16);
@@ -80,8 +81,9 @@ void Product::size_blocks() {
   right_stays_in_cache_ = task_panels_ * right_.row_bytes(0) * right_.words() <= resident_right_bytes;
   prefetches_rows_ =
       task_panels_ == all_panels() && task_rows_ * all_panels() * right_.row_bytes(0) > resident_right_bytes;
+  const int64_t short_block = std::max(least_block_rows, least_block_bytes / (task_panels_ * right_.row_bytes(0)));
   const int64_t fitting = std::clamp(block_bytes / left_.group_bytes(), 2 * least_block_rows, most_block_rows);
-  block_rows_ = even_share(task_rows_, right_stays_in_cache_ ? least_block_rows : fitting, kernels_->height());
+  block_rows_ = even_share(task_rows_, right_stays_in_cache_ ? short_block : fitting, kernels_.plain->height());
   band_rows_ = even_share(task_rows_, 4 * left_.rows_of_overlap(), block_rows_);
 
   int64_t band_bytes = 0;
@@ -143,19 +145,20 @@ bool Product::run_task(int64_t task, const Operands& operands, const std::byte* 
 void Product::aim_at_next_rows(Block& block) const {
   Rows* list = block.next_rows.data();
   block.next_rows_count = finisher_.list_rows(*block.operands, block.first_output_row + block.rows, list) - list;
-  const int64_t words = divided_up(block.rows, kernels_->height()) * all_panels() * right_.words();
+  const int64_t words = divided_up(block.rows, kernels_.plain->height()) * all_panels() * right_.words();
   for (Rows& rows : std::span(list, block.next_rows_count)) {
     rows.step = std::min<int64_t>(divided_up(rows.step * block.rows * block.next_rows_count, words), ahead_most);
   }
 }
 
 bool Product::run_panel(Block& block, int64_t group, int64_t panel, const std::byte* right) const {
-  const Microkernels& kernels = panel + 1 == right_.count() ? *last_panels_kernels_ : *kernels_;
-  const int64_t height = kernels.height();
+  const PanelKernels& kernels = panel + 1 == right_.count() ? last_panels_kernels_ : kernels_;
+  const int64_t height = kernels.plain->height();
   const int64_t row_bytes = right_.row_bytes(panel);
   const int64_t column = group * right_.columns() + right_.first_column(panel);
   const int64_t columns = right_.columns_in(panel);
-  Tile tile{};
+  FinishedTiles tiles;
+  Tile& tile = tiles.tile = {};
   tile.left = block.left + group * left_.group_bytes();
   tile.right = right + row_bytes;
   tile.initial = right_.has_initial_sums() ? right : nullptr;
@@ -163,27 +166,34 @@ bool Product::run_panel(Block& block, int64_t group, int64_t panel, const std::b
   if (block.prefetches_right && block.rows > height) {
     tile.ahead_step = std::min<int64_t>(divided_up(row_bytes * height, block.rows), ahead_most);
   }
+  if (++block.turn >= block.next_rows_count) block.turn = 0;
+  Rows& next_rows = block.next_rows[block.turn];
+  if (block.next_rows_count > 0) tile.ahead_step = next_rows.step;
+  tile.ahead = static_cast<const std::byte*>(next_rows.first);
   bool overflows = false;
   for (const Slab& slab : slabs_) {
     tile.segment_offsets = slab.segment_offsets.data();
     tile.segments = std::ssize(slab.segment_offsets);
     tile.words = slab.words;
     const std::byte* next_slab = tile.right + tile.segments * tile.words * row_bytes;
-    tile.ahead = tile.ahead_step == 0 ? tile.right : next_slab;
+    if (block.next_rows_count == 0) tile.ahead = tile.ahead_step == 0 ? tile.right : next_slab;
     const bool resumes = &slab != &slabs_.front();
     const bool is_last = &slab == &slabs_.back();
-    for (int64_t row = 0, finished = 0; row < block.rows; row += height) {
+    int64_t finished = 0;
+    if (kernels.finishing && slabs_.size() == 1 && block.rows >= height) {
+      tile.row_offsets = block.row_offsets;
+      tiles.count = block.rows / height;
+      tiles.constants = finisher_.constants();
+      finished = tiles.count * height;
+      finisher_.list_streams(*block.operands, {}, block.first_output_row, column, tiles.streams.data());
+      overflows |= kernels.finishing.call<bool>(&tiles);
+    }
+    for (int64_t row = finished; row < block.rows; row += height) {
       const int64_t rows = std::min(height, block.rows - row);
       tile.row_offsets = block.row_offsets + row;
       tile.sums = block.sums + (row - finished) * row_bytes;
       if (resumes) tile.initial = block.sums + row * row_bytes;
-      if (block.next_rows_count > 0) {
-        if (++block.turn >= block.next_rows_count) block.turn = 0;
-        tile.ahead = static_cast<const std::byte*>(block.next_rows[block.turn].first);
-        tile.ahead_step = block.next_rows[block.turn].step;
-      }
-      kernels(tile, rows);
-      block.next_rows[block.turn].first = tile.ahead;
+      (*kernels.plain)(tile, rows);
       if (!is_last || (row + rows < block.rows && (row + rows - finished) * row_bytes < finish_bytes)) continue;
       overflows |= finisher_(*block.operands, {block.sums, row_bytes}, block.first_output_row + finished,
                              row + rows - finished, column, columns);
@@ -192,6 +202,7 @@ bool Product::run_panel(Block& block, int64_t group, int64_t panel, const std::b
     tile.right = next_slab;
     tile.initial_step = row_bytes;
   }
+  next_rows.first = tile.ahead;
   return overflows;
 }
 

@@ -12,12 +12,17 @@ struct BatchItem {
   int64_t first_matrix;
 };
 
+struct PanelKernels {
+  const Microkernels* plain;
+  Code finishing = {};  ///< For the Finisher's formula. It may be empty.
+};
+
 /// A convolution or a batch of matrix products at known sizes, shared out among threads and cut to fit their caches.
 class Product {
  public:
   /// The last panel, which may be narrower, has kernels of its own.
-  Product(Patches left, Panels right, std::vector<BatchItem> batch, const Microkernels& kernels,
-          const Microkernels& last_panels_kernels, Finisher finisher);
+  Product(Patches left, Panels right, std::vector<BatchItem> batch, PanelKernels kernels,
+          PanelKernels last_panels_kernels, Finisher finisher);
 
   const Panels& right() const { return right_; }
   size_t scratch_bytes() const { return threads_ * bytes_per_thread_; }
@@ -41,7 +46,7 @@ class Product {
     int64_t first_output_row;
     int64_t rows;
     bool prefetches_right;
-    /// Otherwise the tiles take turns to fetch the next block's rows of these.
+    /// Otherwise the panels take turns to fetch the next block's rows of these.
     std::array<Rows, RowKernel::max_streams> next_rows;
     int64_t next_rows_count;
     int64_t turn;
@@ -60,8 +65,8 @@ class Product {
   Panels right_;
   std::vector<BatchItem> batch_;
   Finisher finisher_;
-  const Microkernels* kernels_;
-  const Microkernels* last_panels_kernels_;
+  PanelKernels kernels_;
+  PanelKernels last_panels_kernels_;
   std::vector<Slab> slabs_;
 
   int threads_ = 1;

@@ -17,9 +17,6 @@ namespace {
 
 using Fold = WindowShape::Fold;
 
-constexpr int64_t most_channels_at_once = 256;
-constexpr int64_t sums_bytes = 4 << 10;
-
 const Window& window_of(const Node& anchor) {
   return anchor.op.is<Conv>() ? anchor.op.as<Conv>()->window : anchor.op.as<Pool>()->window;
 }
@@ -29,20 +26,20 @@ WindowShape shape_of(const Node& anchor, DType input) {
   const int64_t channels = anchor.result().shape().back().value();
   const int64_t lanes = processor().lanes();
   const int64_t pixels = std::clamp<int64_t>(window.output.back().bounds().high, 1, 8);
-  const bool two_vectors_fit = (pixels + window.kernel.back()) * 2 + 3 <= processor().registers();
+  const bool takes_two_vectors = channels > lanes && (pixels + window.kernel.back()) * 2 + 3 <= processor().registers();
   const auto* pool = anchor.op.as<Pool>();
   return {.fold = !pool ? Fold::weighted_sum : (pool->fn == Fn::max ? Fold::max : Fold::sum),
           .input = input,
           .kernel = static_cast<int>(window.kernel.back()),
           .stride = static_cast<int>(window.strides.back()),
           .dilation = static_cast<int>(window.dilations.back()),
-          .pixel_bytes = static_cast<int>(channels * size_of(input)),
+          .channels = static_cast<int>(channels),
+          .taps = static_cast<int>(element_count(window.kernel)),
           .pixels = static_cast<int>(pixels),
-          .channels = static_cast<int>(two_vectors_fit ? 2 * lanes : lanes),
-          .sums_step = static_cast<int>(4 * std::min(rounded_up(channels, lanes), most_channels_at_once))};
+          .block = static_cast<int>(takes_two_vectors ? 2 * lanes : lanes)};
 }
 
-/// Takes the output line by line. A piece of a line is summed into the first-level cache, and then finished.
+/// Takes the output line by line.
 class WindowKernel {
  public:
   WindowKernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers)
@@ -51,13 +48,8 @@ class WindowKernel {
         anchor_(anchor_of(*step.body)),
         operands_(operand_parameters(*step.body)),
         shape_(shape_of(*anchor_, format.inputs[operands_[0]])),
-        channels_(anchor_->result().shape().back().value()),
-        taps_(element_count(window_of(*anchor_).kernel)),
-        epilogue_(step, format, Epilogue::Use::in_blocks) {
-    if (channels_ >= shape_.channels) whole_blocks_ = window_microkernel(shape_);
-    if (WindowShape rest = shape_; (rest.channels = static_cast<int>(channels_ % shape_.channels)) > 0) {
-      last_block_ = window_microkernel(rest);
-    }
+        epilogue_(step, format, [&](const Formula& formula) { return has_room_for(formula, shape_); }) {
+    for (const Formula* formula : epilogue_.formulas()) code_[formula] = window_microkernel(shape_, *formula);
     const Tensor identity = identity_of(shape_.fold == Fold::max ? Fn::max : Fn::add, arithmetic_dtype(shape_.input));
     initial_ = *identity.cast(is_integer(shape_.input) ? DType::i32 : DType::f32).data<std::uint32_t>();
     if (shape_.fold != Fold::weighted_sum) return;
@@ -75,56 +67,64 @@ class WindowKernel {
   }
 
  private:
-  size_t weights_bytes() const { return 4 * taps_ * rounded_up(channels_, processor().lanes()); }
-  int64_t piece_pixels() const {
-    return std::max<int64_t>(sums_bytes / shape_.sums_step / shape_.pixels, 1) * shape_.pixels;
-  }
-  /// The bytes that one tap has in the block of weights that starts at `channel`.
-  int64_t tap_bytes(int64_t channel) const {
-    return 4 * rounded_up(std::min<int64_t>(shape_.channels, channels_ - channel), processor().lanes());
-  }
+  size_t weights_bytes() const { return 4 * rounded_up(shape_.channels, shape_.block) * shape_.taps; }
+  int64_t pixel_bytes() const { return shape_.channels * static_cast<int64_t>(size_of(shape_.input)); }
 
   void pack(const void* filter, std::byte* packed) const {
-    std::vector<std::uint32_t> words(taps_);
-    std::fill_n(packed, weights_bytes(), std::byte{});
-    for (int64_t channel = 0; channel < channels_; ++channel) {
-      const std::byte* taps = static_cast<const std::byte*>(filter) + channel * taps_ * size_of(widen_->from());
-      (*widen_)({taps, 0}, {words.data(), 0}, 1, taps_);
-      const int64_t first = channel / shape_.channels * shape_.channels;
-      auto* to = reinterpret_cast<std::uint32_t*>(packed) + first * taps_ + (channel - first);
-      const int64_t step = tap_bytes(first) / 4;
-      for (int64_t tap = 0; tap < taps_; ++tap) to[tap * step] = words[tap] & (is_integer(shape_.input) ? 0xffff : ~0U);
+    const int64_t taps = shape_.taps;
+    const auto channel_bytes = static_cast<int64_t>(taps * size_of(widen_->from()));
+    const std::uint32_t kept_bits = is_integer(shape_.input) ? 0xffff : ~0U;
+    auto* to = reinterpret_cast<std::uint32_t*>(packed);
+    std::vector<std::uint32_t> words(taps * shape_.block);
+    for (int64_t first = 0; first < shape_.channels; first += shape_.block) {
+      const int64_t count = std::min<int64_t>(shape_.block, shape_.channels - first);
+      (*widen_)({static_cast<const std::byte*>(filter) + first * channel_bytes, 0}, {words.data(), 0}, 1, count* taps);
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        for (int64_t i = 0; i < shape_.block; ++i) *to++ = i < count ? words[i * taps + tap] & kept_bits : 0;
+      }
     }
   }
 
   Launch plan_lines(const Geometry& geometry, const Finisher& finisher) const {
     const int64_t width = geometry.axes.back().output;
-    const double cycles_per_element = static_cast<double>(taps_) / processor().lanes() + finisher.cycles_per_element();
-    const int threads = threads_for(static_cast<double>(geometry.rows() * channels_) * cycles_per_element);
+    const double cycles_per_element = 0.5 * shape_.taps / processor().lanes() + finisher.cycles_per_element();
+    const int threads = threads_for(static_cast<double>(geometry.rows() * shape_.channels) * cycles_per_element);
     const int64_t lines = geometry.rows() / width;
     const int64_t part_width = rounded_up(divided_up(width, divided_up(threads, lines)), shape_.pixels);
     const int64_t parts = divided_up(width, part_width);
-    const size_t packed_bytes = widen_ && !weights_ ? weights_bytes() : 0;
-    const size_t thread_bytes = whole_cache_lines(piece_pixels() * shape_.sums_step + 2 * sizeof(WindowLine) * taps_);
+    const size_t packed_bytes = widen_ && !weights_ ? whole_cache_lines(weights_bytes()) : 0;
+    const size_t thread_bytes = whole_cache_lines(sizeof(WindowLine) * shape_.taps) + cache_line;
     return {shape_.fold == Fold::weighted_sum ? "depthwise" : "pool", packed_bytes + threads * thread_bytes,
-            [=, this](const Operands& operands) {
+            [=, this, code = code_.at(&finisher.formula())](const Operands& operands) {
               if (packed_bytes > 0) pack(operands.inputs[operands_[1]], operands.scratch);
               const bool overflows = any_task(lines * parts, threads, [&](int64_t task, int thread) {
-                const auto [line, part] = std::div(task, parts);
-                return run_line(geometry, finisher, operands, line, part * part_width,
-                                std::min(width, (part + 1) * part_width),
-                                operands.scratch + packed_bytes + thread * thread_bytes);
+                const int64_t line = parts == 1 ? task : task / parts;
+                const int64_t pixel = (task - line * parts) * part_width;
+                auto* list = reinterpret_cast<WindowLine*>(operands.scratch + packed_bytes + thread * thread_bytes);
+                const Geometry::Axis& axis = geometry.axes.back();
+                WindowRun run;
+                run.first = pixel * axis.stride - axis.pad;
+                run.input = static_cast<const std::byte*>(operands.inputs[operands_[0]]) + run.first * pixel_bytes();
+                run.lines = list;
+                run.lines_end = list_lines(geometry, line, list);
+                run.width = axis.input;
+                run.pixels = std::min(part_width, width - pixel);
+                run.weights = weights_ ? weights_.get() : operands.scratch;
+                run.initial = initial_;
+                run.constants = finisher.constants();
+                finisher.list_streams(operands, {}, line * width + pixel, 0, run.streams.data());
+                return code.call<bool>(&run);
               });
               if (overflows) throw half_overflow(step_.source);
             }};
   }
 
-  /// Lists the input lines under an output line, with `weights_offset` counting taps. Returns the end of the list.
+  /// Lists the input lines under an output line. Returns the end of the list.
   WindowLine* list_lines(const Geometry& geometry, int64_t line, WindowLine* list) const {
     list[0] = {0, 0};
     int64_t count = 1;
-    int64_t input_step = geometry.axes.back().input * shape_.pixel_bytes;
-    int64_t tap_step = shape_.kernel;
+    int64_t input_step = geometry.axes.back().input * pixel_bytes();
+    int64_t tap_step = int64_t{4} * shape_.kernel * shape_.block;
     for (size_t i = geometry.axes.size() - 1; i-- > 0;) {
       const Geometry::Axis& axis = geometry.axes[i];
       const auto [rest, output] = std::div(line, axis.output);
@@ -147,62 +147,13 @@ class WindowKernel {
     return list + count;
   }
 
-  bool run_line(const Geometry& geometry, const Finisher& finisher, const Operands& operands, int64_t line,
-                int64_t begin, int64_t end, std::byte* sums) const {
-    const Geometry::Axis& axis = geometry.axes.back();
-    const int64_t piece = piece_pixels();
-    // The last block's weights may lie closer together, so it has a list of its own.
-    auto* lines = reinterpret_cast<WindowLine*>(sums + piece * shape_.sums_step);
-    WindowLine* last_lines = list_lines(geometry, line, lines);
-    const int64_t count = last_lines - lines;
-    const int64_t whole_channels = channels_ - channels_ % shape_.channels;
-    for (int64_t k = 0; k < count; ++k) {
-      last_lines[k] = {lines[k].input_offset, lines[k].weights_offset * tap_bytes(whole_channels)};
-      lines[k].weights_offset *= 4 * shape_.channels;
-    }
-    const auto* input = static_cast<const std::byte*>(operands.inputs[operands_[0]]);
-    const std::byte* weights = weights_ ? weights_.get() : operands.scratch;
-    const auto element_bytes = static_cast<int64_t>(shape_.pixel_bytes / channels_);
-    bool overflows = false;
-    for (int64_t pixel = begin; pixel < end; pixel += piece) {
-      const int64_t pixels = std::min(piece, end - pixel);
-      const int64_t first = pixel * axis.stride - axis.pad;
-      const int64_t tiles = divided_up(pixels, shape_.pixels);
-      const auto sum = [&](const Code& code, const WindowLine* list, int64_t channel, int64_t blocks) {
-        const WindowRun run{input + first * shape_.pixel_bytes + channel * element_bytes,
-                            list,
-                            list + count,
-                            first,
-                            axis.input,
-                            tiles,
-                            blocks,
-                            weights + 4 * channel * taps_,
-                            4 * shape_.channels * taps_,
-                            sums + 4 * (channel % most_channels_at_once),
-                            initial_};
-        code.call<void>(&run);
-      };
-      for (int64_t channel = 0; channel < channels_; channel += most_channels_at_once) {
-        const int64_t stop = std::min(channel + most_channels_at_once, channels_);
-        if (channel < whole_channels) sum(whole_blocks_, lines, channel, (stop - channel) / shape_.channels);
-        if (stop > whole_channels) sum(last_block_, last_lines, whole_channels, 1);
-        overflows |=
-            finisher(operands, {sums, shape_.sums_step}, line * axis.output + pixel, pixels, channel, stop - channel);
-      }
-    }
-    return overflows;
-  }
-
   Step step_;
   StepFormat format_;
   const Node* anchor_;
   std::vector<size_t> operands_;
   WindowShape shape_;
-  int64_t channels_;
-  int64_t taps_;
   Epilogue epilogue_;
-  Code whole_blocks_;
-  Code last_block_;
+  std::map<const Formula*, Code> code_;
   std::uint32_t initial_ = 0;
   std::optional<Conversion> widen_;
   Memory weights_;
@@ -214,7 +165,7 @@ bool is_worth_code(const Window& window, int64_t channels) {
   constexpr int64_t most_channels = 1 << 16;
   return window.rank() > 0 && channels >= 3 && channels <= most_channels && element_count(window.kernel) <= most_taps &&
          window.kernel.back() <= widest && window.strides.back() <= widest &&
-         window.span(window.rank() - 1) * channels < max_extent / 8;
+         (window.span(window.rank() - 1) + 8 * window.strides.back()) * channels < max_extent / 8;
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <array>
 #include <map>
 
-#include "backend/cpu/jit/assembler.hpp"
+#include "backend/cpu/jit/formula_assembler.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -11,80 +11,101 @@ namespace {
 using Fold = WindowShape::Fold;
 
 /// Loads each input of a line once, and folds it into every output of the tile that it belongs to.
-class WindowAssembler : public Assembler {
+class WindowAssembler : public FormulaAssembler {
  public:
-  explicit WindowAssembler(const WindowShape& shape)
-      : shape_(shape), vectors_((shape.channels + lanes - 1) / lanes), is_integer_(is_integer(shape.input)) {}
+  WindowAssembler(const WindowShape& shape, const Formula& epilogue)
+      : FormulaAssembler(epilogue, shape.pixels * shape.block / processor().lanes()),
+        shape_(shape),
+        element_bytes_(static_cast<int>(size_of(shape.input))),
+        is_integer_(is_integer(shape.input)) {
+    pointers = {line_, input_, r10, r13, r15, rbp};
+  }
+
+  bool has_room() const { return most_vectors() > 0 && stream_count() - 1 <= pointers.size(); }
 
   Code write() {
-    for (const Xbyak::Reg64& reg :
-         {tiles_left_, blocks_left_, block_input_, block_weights_, block_sums_, part_.count}) {
-      preserve(reg);
+    for (const Xbyak::Reg64& reg : {channel_, block_weights_, part_.count}) preserve(reg);
+    begin();
+    mov(part_.count, shape_.channels % lanes);
+    prepare(part_, spare_);
+    mov(tile_input_, field(offsetof(WindowRun, input)));
+    mov(first_, field(offsetof(WindowRun, first)));
+    mov(pixels_left_, field(offsetof(WindowRun, pixels)));
+    Xbyak::Label next_tile = L();
+    all_blocks();
+    add(first_, shape_.pixels * shape_.stride);
+    add(tile_input_, shape_.pixels * shape_.stride * shape_.channels * element_bytes_);
+    for (size_t i = 0; i < stream_count(); ++i) {
+      imul(spare_, ptr[streams() + i * sizeof(Rows) + offsetof(Rows, step)], shape_.pixels);
+      add(ptr[streams() + i * sizeof(Rows)], spare_);
     }
-    if (shape_.channels % lanes != 0) {
-      mov(part_.count, shape_.channels % lanes);
-      prepare(part_, spare_);
-    }
-    mov(block_input_, field(offsetof(WindowRun, input)));
-    mov(block_weights_, field(offsetof(WindowRun, weights)));
-    mov(block_sums_, field(offsetof(WindowRun, sums)));
-    mov(blocks_left_, field(offsetof(WindowRun, blocks)));
-    Xbyak::Label next_block = L();
-    all_tiles();
-    add(block_input_, shape_.channels * size_of(shape_.input));
-    add(block_weights_, field(offsetof(WindowRun, block_weights_bytes)));
-    add(block_sums_, vectors_ * vector_bytes);
-    dec(blocks_left_);
-    jnz(next_block);
-    return finish();
+    sub(pixels_left_, shape_.pixels);
+    jg(next_tile);
+    return end();
   }
 
  private:
   Xbyak::Address field(size_t offset) const { return qword[rdi + offset]; }
+  Place streams() const { return rdi + offsetof(WindowRun, streams); }
   Vector total(int pixel, int v) const { return vector(pixel * vectors_ + v); }
   Vector weight(int tap, int v) const { return total(shape_.pixels + tap, v); }
-  Vector last_register(int back) const { return vector(processor().registers() - 1 - back); }
-  Vector element() const { return last_register(0); }
-  Vector spare() const { return last_register(1); }
-  bool holds_weights() const { return (shape_.pixels + shape_.kernel) * vectors_ + 3 <= processor().registers(); }
-  Xbyak::Address weight_in_memory(int tap, int v) const { return ptr[weights_ + (tap * vectors_ + v) * vector_bytes]; }
-
-  void all_tiles() {
-    mov(tile_input_, block_input_);
-    mov(sums_, block_sums_);
-    mov(first_, field(offsetof(WindowRun, first)));
-    mov(tiles_left_, field(offsetof(WindowRun, tiles)));
-    Xbyak::Label next_tile = L();
-    one_tile();
-    add(first_, shape_.pixels * shape_.stride);
-    add(tile_input_, shape_.pixels * shape_.stride * shape_.pixel_bytes);
-    add(sums_, shape_.pixels * shape_.sums_step);
-    dec(tiles_left_);
-    jnz(next_tile);
+  Vector element() const { return vector(first_reserved() - 1); }
+  bool holds_weights() const { return (shape_.pixels + shape_.kernel) * vectors_ < first_reserved(); }
+  Xbyak::Address weight_in_memory(int tap, int v) const {
+    return ptr[weights_ + 4 * tap * shape_.block + v * vector_bytes];
   }
 
-  void one_tile() {
+  void all_blocks() {
+    const int rest = shape_.channels % shape_.block;
+    xor_(channel_, channel_);
+    mov(block_weights_, field(offsetof(WindowRun, weights)));
+    if (shape_.channels >= shape_.block) {
+      Xbyak::Label next_block = L();
+      one_tile(shape_.block);
+      add(block_weights_, 4 * shape_.taps * shape_.block);
+      add(channel_, shape_.block);
+      cmp(channel_, shape_.channels - rest);
+      jb(next_block);
+    }
+    if (rest > 0) one_tile(rest);
+  }
+
+  void one_tile(int channels) {
+    vectors_ = (channels + lanes - 1) / lanes;
+    last_part_ = channels % lanes != 0 ? &part_ : nullptr;
     vbroadcastss(vector(0), ptr[rdi + offsetof(WindowRun, initial)]);
     for (int i = 1; i < shape_.pixels * vectors_; ++i) vmovaps(vector(i), vector(0));
-    Xbyak::Label done;
+    Xbyak::Label summed;
     mov(line_, field(offsetof(WindowRun, lines)));
     cmp(line_, field(offsetof(WindowRun, lines_end)));
-    je(done);
+    je(summed);
     Xbyak::Label next_line = L();
     one_line();
     add(line_, sizeof(WindowLine));
     cmp(line_, field(offsetof(WindowRun, lines_end)));
     jne(next_line);
-    L(done);
+    L(summed);
+    finish_tile();
+  }
+
+  void finish_tile() {
+    Xbyak::Label done;
+    mov(rsi, field(offsetof(WindowRun, constants)));
+    mov(column, channel_);
+    load_pointers(streams());
     for (int pixel = 0; pixel < shape_.pixels; ++pixel) {
-      for (int v = 0; v < vectors_; ++v)
-        vmovups(ptr[sums_ + pixel * shape_.sums_step + v * vector_bytes], total(pixel, v));
+      finish_row(pixel * vectors_, vectors_, last_part_);
+      if (pixel + 1 == shape_.pixels) break;
+      cmp(pixels_left_, pixel + 1);
+      je(done);
+      advance_pointers(streams());
     }
+    L(done);
   }
 
   void one_line() {
-    mov(input_, ptr[line_ + offsetof(WindowLine, input_offset)]);
-    add(input_, tile_input_);
+    lea(input_, ptr[tile_input_ + channel_ * element_bytes_]);
+    add(input_, ptr[line_ + offsetof(WindowLine, input_offset)]);
     mov(weights_, ptr[line_ + offsetof(WindowLine, weights_offset)]);
     add(weights_, block_weights_);
     std::map<int, std::vector<std::pair<int, int>>> uses;  // The pixels and taps that read each position.
@@ -109,9 +130,8 @@ class WindowAssembler : public Assembler {
   }
 
   void load_element(int position, int v) {
-    const bool is_partial = (v + 1) * lanes > shape_.channels;
-    const Place place = input_ + position * shape_.pixel_bytes + v * lanes * size_of(shape_.input);
-    load(element(), place, shape_.input, is_partial ? &part_ : nullptr);
+    const Place place = input_ + (position * shape_.channels + v * lanes) * element_bytes_;
+    load(element(), place, shape_.input, v + 1 == vectors_ ? last_part_ : nullptr);
     if (shape_.input == DType::bf16) vpslld(element(), element(), 16);
   }
 
@@ -131,36 +151,42 @@ class WindowAssembler : public Assembler {
   }
 
   WindowShape shape_;
-  int vectors_;
+  int element_bytes_;
   bool is_integer_;
+  // Of the tile in hand.
+  int vectors_ = 0;
+  const Part* last_part_ = nullptr;
+
   const Xbyak::Reg64 spare_ = rax;
   const Xbyak::Reg64 line_ = rcx;
   const Xbyak::Reg64 input_ = rdx;
   const Xbyak::Reg64 weights_ = rsi;
   const Xbyak::Reg64 first_ = r8;
   const Xbyak::Reg64 tile_input_ = r9;
-  const Xbyak::Reg64 sums_ = r10;
-  const Xbyak::Reg64 tiles_left_ = r11;
-  const Xbyak::Reg64 blocks_left_ = rbx;
-  const Xbyak::Reg64 block_input_ = rbp;
+  const Xbyak::Reg64 pixels_left_ = r11;
+  const Xbyak::Reg64 channel_ = rbx;
   const Xbyak::Reg64 block_weights_ = r12;
-  const Xbyak::Reg64 block_sums_ = r13;
-  const Part part_{r14, last_register(2)};
+  const Part part_{r14, mask()};
 };
 
 }  // namespace
 
-Code window_microkernel(const WindowShape& shape) {
+bool has_room_for(const Formula& epilogue, const WindowShape& shape) {
+  return WindowAssembler(shape, epilogue).has_room();
+}
+
+Code window_microkernel(const WindowShape& shape, const Formula& epilogue) {
   const std::array numbers = {static_cast<int>(shape.fold),
                               static_cast<int>(shape.input),
                               shape.kernel,
                               shape.stride,
                               shape.dilation,
-                              shape.pixel_bytes,
-                              shape.pixels,
                               shape.channels,
-                              shape.sums_step};
-  return Code::shared(format("window {}", numbers), [&] { return WindowAssembler(shape).write(); });
+                              shape.taps,
+                              shape.pixels,
+                              shape.block};
+  return Code::shared(format("window {} {}", numbers, epilogue.description()),
+                      [&] { return WindowAssembler(shape, epilogue).write(); });
 }
 
 }  // namespace ingot::cpu

@@ -1,8 +1,9 @@
-// The innermost loops of depthwise convolutions and pools, whose vectors run along the channels.
+// The loops of depthwise convolutions and pools along one line of the output. Vectors run along the channels.
 #pragma once
 
-#include "backend/cpu/jit/code.hpp"
-#include "base/dtype.hpp"
+#include <array>
+
+#include "backend/cpu/jit/row_kernel.hpp"
 
 namespace ingot::cpu {
 
@@ -14,10 +15,10 @@ struct WindowShape {
   int kernel;
   int stride;
   int dilation;
-  int pixel_bytes;
-  int pixels;     ///< How many outputs along the line a tile has.
-  int channels;   ///< How many a tile has.
-  int sums_step;  ///< Bytes between the sums of two pixels.
+  int channels;
+  int taps;    ///< Along all axes together.
+  int pixels;  ///< How many outputs along the line a tile has.
+  int block;   ///< How many channels a tile has, in whole vectors.
 };
 
 /// One row of taps that lies inside the input.
@@ -26,22 +27,23 @@ struct WindowLine {
   std::int64_t weights_offset;
 };
 
-/// A run of tiles along a line of the output, for some blocks of channels.
+/// Some adjacent pixels of the output.
 struct WindowRun {
   const std::byte* input;  ///< At position `first` of a line, even if that is padding.
   const WindowLine* lines;
   const WindowLine* lines_end;
   std::int64_t first;
   std::int64_t width;  ///< Positions outside [0, width) are skipped.
-  std::int64_t tiles;
-  std::int64_t blocks;
-  const std::byte* weights;  ///< For each block and tap, whole vectors.
-  std::int64_t block_weights_bytes;
-  std::byte* sums;
-  std::uint32_t initial;  ///< The bits of the fold's identity.
+  std::int64_t pixels;
+  const std::byte* weights;  ///< [blocks, taps, block]
+  std::uint32_t initial;     ///< The bits of the fold's identity.
+  const std::uint32_t* constants;
+  std::array<Rows, RowKernel::max_streams> streams;  ///< The epilogue's, with a row for each pixel. They are used up.
 };
 
-/// A function of one `const WindowRun*`.
-Code window_microkernel(const WindowShape& shape);
+bool has_room_for(const Formula& epilogue, const WindowShape& shape);
+
+/// A function of one `WindowRun*`, which returns whether the epilogue's alarm was raised.
+Code window_microkernel(const WindowShape& shape, const Formula& epilogue);
 
 }  // namespace ingot::cpu
