@@ -111,7 +111,7 @@ class StorageChooser {
     };
     if (any_walk([&](const Walk& walk) { return step_sizes_[walk.step] >= max_step_ops; })) return true;
     if (!node.op.is<Map>() && !quantizes(node)) return self.walks.size() > max_copies_of_movement;
-    return self.walks.size() > 1 || any_walk([](const Walk& walk) { return walk.repeats; });
+    return (self.walks.size() > 1 && !dequantizes(node)) || any_walk([](const Walk& walk) { return walk.repeats; });
   }
 
   size_t add_walk(Walk walk) {

@@ -10,7 +10,8 @@ namespace ingot::precision {
 /// The largest int8 or uint8 code.
 inline int levels_of(const Site& site) { return site.is_signed ? 127 : 255; }
 
-/// The scales that leave the least relative error in what the site's readers compute.
-std::vector<float> balanced_scales(const Sites& sites, size_t site, const Statistics& statistics);
+/// The scales that leave the least relative error in what the site's readers compute. Scales can fit the
+/// samples too closely, so each kind is judged on samples that it was not chosen on.
+std::vector<float> balanced_scales(const Sites& sites, size_t site, const Halves& halves);
 
 }  // namespace ingot::precision

@@ -36,7 +36,7 @@ Scales scales_for(const Sites& sites, const Ranges& ranges, Precision precision)
 }
 
 Calibrator::Calibrator(const Sites& sites, const Values& others) : sites_(sites) {
-  const auto observe = [&](Value value) { statistics_.try_emplace(value, channel_count(value)); };
+  const auto observe = [&](Value value) { seen_.try_emplace(value, channel_count(value)); };
   for (const Site& site : sites.all()) observe(site.value);
   for (const Node* layer : sites.layers()) observe(with_same_channel_means(layer->inputs[0]));
   std::ranges::for_each(others, observe);
@@ -44,17 +44,18 @@ Calibrator::Calibrator(const Sites& sites, const Values& others) : sites_(sites)
 
 std::vector<Probe> Calibrator::probes() {
   std::vector<Probe> probes;
-  const auto add_to = [](Statistics& statistics) { return [&statistics](const Tensor& x) { statistics.add(x); }; };
-  for (auto& [value, statistics] : statistics_) probes.push_back({value, add_to(statistics)});
+  const auto add_to = [this](Halves& halves) { return [this, &halves](const Tensor& x) { halves.parts[half_].add(x); }; };
+  for (auto& [value, halves] : seen_) probes.push_back({value, add_to(halves)});
   for (const Site& site : sites_.all()) {
-    if (site.averaged) probes.push_back({site.averaged, add_to(statistics_.at(site.value))});
+    if (site.averaged) probes.push_back({site.averaged, add_to(seen_.at(site.value))});
   }
   return probes;
 }
 
 Ranges Calibrator::ranges(const Calibration& calibration, Precision precision) const {
   Ranges ranges;
-  for (const auto& [value, statistics] : statistics_) {
+  for (const auto& [value, halves] : seen_) {
+const Statistics statistics = halves.whole();
     if (statistics.peak() == 0) continue;
     const auto site = sites_.find(value);
     const int levels = levels_of(site ? sites_.all()[*site] : Site{value});
@@ -73,14 +74,14 @@ Scales Calibrator::scales(const Calibration& calibration, Precision precision) c
   const auto shares_weights = [&](const Node* layer) { return uses[layer->inputs[1]] > 1; };
   for (size_t site = 0; site < scales.size(); ++site) {
     if (scales[site].empty() || std::ranges::any_of(sites_.all()[site].readers, shares_weights)) continue;
-    scales[site] = balanced_scales(sites_, site, statistics_.at(sites_.all()[site].value));
+    scales[site] = balanced_scales(sites_, site, seen_.at(sites_.all()[site].value));
   }
   return scales;
 }
 
-const Statistics* Calibrator::input_of(const Node& layer) const {
-  const Statistics& statistics = statistics_.at(with_same_channel_means(layer.inputs[0]));
-  return statistics.is_empty() ? nullptr : &statistics;
+std::optional<Statistics> Calibrator::input_of(const Node& layer) const {
+  Statistics statistics = seen_.at(with_same_channel_means(layer.inputs[0])).whole();
+  return statistics.rows() == 0 ? std::nullopt : std::optional(std::move(statistics));
 }
 
 }  // namespace ingot::precision

@@ -24,15 +24,18 @@ class Calibrator {
 
   /// They point into this object.
   std::vector<Probe> probes();
+  /// Says that the graph is about to run on another sample.
+  void next_call() { half_ = 1 - half_; }
 
   Ranges ranges(const Calibration& calibration, Precision precision) const;
   Scales scales(const Calibration& calibration, Precision precision) const;
-  /// Of input 0 of a layer. Null if it never ran.
-  const Statistics* input_of(const Node& layer) const;
+  /// Of input 0 of a layer. Nothing if it never ran.
+  std::optional<Statistics> input_of(const Node& layer) const;
 
  private:
   const Sites& sites_;
-  std::unordered_map<Value, Statistics> statistics_;
+  std::unordered_map<Value, Halves> seen_;
+  size_t half_ = 1;
 };
 
 }  // namespace ingot::precision

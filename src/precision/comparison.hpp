@@ -13,6 +13,7 @@ namespace ingot::precision {
 struct Example {
   Arrays inputs;
   Arrays expected;
+  size_t turns = 0;  ///< Of all its loops.
 };
 
 class Comparison {

@@ -59,7 +59,9 @@ class Guard {
         accuracy_{.max_error = options.max_error.value_or(default_max_error(options.precision)),
                   .synthetic = !batches.were_given()} {
     for (const Sources& pinned : {naming.pinned, products_of(recipe_.model.graph, naming.pinned)}) {
-      for (const std::string& source : pinned) choice_.reasons[*choice_.wide.insert(source).first] = "it is pinned";
+      for (const std::string& source : pinned) choice_.reasons[source] = "it is pinned";
+choice_.unquantized.insert(pinned.begin(), pinned.end());
+choice_.wide.insert(pinned.begin(), pinned.end());
     }
     if (options.max_error.value_or(unlimited) < unlimited && lowering_.examples().empty()) {
       throw Error({.cause = "the error cannot be held within a limit, because there are no samples to measure it on",
@@ -81,7 +83,7 @@ class Guard {
   std::shared_ptr<CompiledModel> compile_within_limit() {
     const double limit = accuracy_.max_error;
     const bool has_stand_ins = lowering_.comparison().has_stand_ins();
-    const bool tries_first = has_stand_ins || (device_.is_gpu() && has_8_bits(options_.precision));
+    const bool tries_first = has_stand_ins || lowering_.examples().front().turns > 0 || (device_.is_gpu() && has_8_bits(options_.precision));
     double tried_error = tries_first ? trial(choice_, full_work) : 0;
     bool has_searched = tried_error > limit;
     if (has_searched) tried_error = widen_until(limit);
@@ -120,8 +122,7 @@ class Guard {
   }
 
   std::span<const Example> examples_within(double budget) const {
-    double work = 1;
-    for (const Layer& layer : layers_) work += layer.multiply_adds;
+    const double work = total_multiply_adds(layers_);
     const auto all = lowering_.examples();
     return all.first(static_cast<size_t>(std::clamp(budget / work, 1.0, static_cast<double>(all.size()))));
   }
@@ -135,36 +136,37 @@ class Guard {
     ++trials_;
     const bool rounds_floats = widens_floats_ && device_.is_gpu() && has_8_bits(options_.precision);
     const Precision precision = rounds_floats ? Precision::fp16 : options_.precision;
-    Model model = with_graph(lowering_.checked_model(), lowering_.graph_for(choice));
+    TurnCounter counter{.limit = 0};
+    for (const Example& example : examples_within(budget)) counter.limit += 4 * example.turns;
+    const Graph graph = lowering_.graph_for(choice);
+    Model model = with_graph(lowering_.checked_model(), with_probes(graph, counter.probes(graph)));
     return error_of(cpu_engine(std::move(model), options_.threads, precision, choice.wide), budget);
   }
 
-  Choice widened(std::span<const Layer> layers, const std::vector<bool>& flags) const {
+  Choice widened(const std::vector<bool>& flags) const {
     Choice choice = choice_;
-    for (size_t i = 0; i < layers.size(); ++i) {
+    for (size_t i = 0; i < layers_.size(); ++i) {
       if (!flags[i]) continue;
-      choice.reasons.emplace(layers[i].source, "its rounding costs too much accuracy");
+choice.unquantized.insert(layers_[i].source);
+      choice.reasons.emplace(layers_[i].source, "its rounding costs too much accuracy");
       if (widens_floats_ || !has_8_bits(options_.precision))
-        choice.wide.insert(layers[i].members.begin(), layers[i].members.end());
+        choice.wide.insert(layers_[i].members.begin(), layers_[i].members.end());
     }
     return choice;
   }
 
   /// Returns the error that is left.
   double widen_until(double limit) {
-    std::vector<Layer> open = layers_;
-    if (!widens_floats_ && has_8_bits(options_.precision))
-      std::erase_if(open, [&](const Layer& layer) { return choice_.reasons.contains(layer.source); });
     const auto measure = [&](const std::vector<bool>& flags, bool quick) {
-      return trial(widened(open, flags), quick ? quick_work : full_work);
+      return trial(widened(flags), quick ? quick_work : full_work);
     };
-    choice_ = widened(open, choose_layers_to_widen(open, limit, measure));
+    choice_ = widened(choose_layers_to_widen(layers_, limit, measure));
     return lowering_.comparison().has_stand_ins() ? trial(choice_, full_work) : 0;
   }
 
   double widen_all() {
     is_all_wide_ = widens_floats_ = true;
-    choice_ = widened(layers_, std::vector(layers_.size(), true));
+    choice_ = widened(std::vector(layers_.size(), true));
     return 0;
   }
 

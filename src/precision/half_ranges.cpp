@@ -75,11 +75,11 @@ Reasons HalfRanges::wide_layers() const {
   for (const Watched& tensor : watched_) {
     std::string reason;
     if (tensor.peak * headroom > largest_half) {
-      reason = format("values reach {:.1e}, which is too large for fp16", tensor.peak);
+      reason = "its values are too large for fp16";
     } else if (tensor.bound > largest_half) {
-      reason = format("values can reach {:.1e}, which is too large for fp16", tensor.bound);
+      reason = "its values can be too large for fp16";
     } else if (tensor.peak > 0 && tensor.peak < smallest_precise_half) {
-      reason = format("values stay under {:.1e}, which is too small for fp16", tensor.peak);
+      reason = "its values are too small for fp16";
     } else {
       continue;
     }

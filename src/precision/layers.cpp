@@ -119,4 +119,10 @@ std::vector<Layer> list_layers(const Graph& graph, const Bindings& sizes) {
   return layers;
 }
 
+double total_multiply_adds(std::span<const Layer> layers) {
+  double total = 0;
+  for (const Layer& layer : layers) total += layer.multiply_adds;
+  return std::max(total, 1.0);
+}
+
 }  // namespace ingot::precision

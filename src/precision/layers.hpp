@@ -44,4 +44,7 @@ struct Layer {
 /// In running order. Products with the same source, as in an unrolled loop, are one layer.
 std::vector<Layer> list_layers(const Graph& graph, const Bindings& sizes);
 
+/// At least 1, so that it can divide.
+double total_multiply_adds(std::span<const Layer> layers);
+
 }  // namespace ingot::precision

@@ -11,6 +11,7 @@
 #include "precision/rows.hpp"
 #include "precision/samples.hpp"
 #include "precision/synthetic.hpp"
+#include "runtime/profiles.hpp"
 
 namespace ingot::precision {
 namespace {
@@ -20,6 +21,7 @@ constexpr size_t most_example_bytes = size_t{64} << 20U;
 /// Synthetic calls stop at about the work of ResNet-50 on one image.
 constexpr double synthetic_work = 4e9;
 constexpr double most_synthetic_calls = 8;
+constexpr size_t most_synthetic_turns = 4096;
 
 size_t bytes_of(const Example& example) {
   size_t bytes = 1;
@@ -64,16 +66,16 @@ Lowering::Lowering(const Model& model, const Bindings& sizes, const BuildOptions
   } else if (quantizes) {
     require_scales();
   }
-  std::optional<Calibrator> calibrator;
   if (sites_ && !reads_cache)
-    calibrator.emplace(*sites_,
+    calibrator_.emplace(*sites_,
                        cache.empty() ? Values() : float_inputs_and_outputs(checked_, model.output_names.size()));
   // An 8-bit engine's floats are fp16 on a GPU, to which any engine may move.
   std::optional<HalfRanges> half_ranges;
   if (quantizes || options.precision == Precision::fp16) half_ranges.emplace(checked_.graph);
 
   std::vector<Probe> probes = half_ranges ? half_ranges->probes() : std::vector<Probe>();
-  if (calibrator) std::ranges::move(calibrator->probes(), std::back_inserter(probes));
+  if (calibrator_) std::ranges::move(calibrator_->probes(), std::back_inserter(probes));
+  std::ranges::move(turn_counter_.probes(checked_.graph), std::back_inserter(probes));
   const auto reference = [&] {
     return cpu_engine(with_graph(checked_, with_probes(checked_.graph, probes)), options.threads);
   };
@@ -83,7 +85,7 @@ Lowering::Lowering(const Model& model, const Bindings& sizes, const BuildOptions
     run_synthetic(reference(), model, sizes);
   }
 
-  if (sites_) quantize(calibrator, tensor_names);
+  if (sites_) quantize(tensor_names);
   for (auto& [source, reason] : half_ranges ? half_ranges->wide_layers() : Reasons()) {
     first_choice_.wide.insert(source);
     if (!quantizes) first_choice_.reasons.emplace(source, std::move(reason));
@@ -105,15 +107,23 @@ void Lowering::require_scales() const {
        .fix = "give some typical inputs with --calibration or calibration=, or choose fp16"});
 }
 
+Example Lowering::run_example(const Engine& reference, Arrays inputs) {
+  turn_counter_.turns = 0;
+  // An example starts from the model's saved state, as the engines that are held against it will.
+  Arrays expected = reference.has_state() ? reference.context().run(inputs) : reference.run(inputs);
+  return {std::move(inputs), std::move(expected), turn_counter_.turns};
+}
+
 void Lowering::run_samples(const Engine& reference, const Model& model, Batches& batches) {
   size_t calls = 0;
   size_t stride = 1;
-  for_each_call(batches, model, options_.threads, [&](const Arrays& inputs) {
+  for_each_call(batches, model, reference.inputs(), options_.threads, [&](const Arrays& inputs) {
     report(options_.progress, "running samples", calls, calls + 1);
-    reference.reset_state();
-    Arrays expected = reference.run(inputs);
-    if (calls++ % stride != 0) return;
-    examples_.push_back({joined({&inputs, 1}), std::move(expected)});
+    if (calibrator_) calibrator_->next_call();
+    const bool is_kept = calls++ % stride == 0;
+    if (!is_kept || reference.has_state()) reference.run(inputs);
+    if (!is_kept) return;
+    examples_.push_back(run_example(reference, joined({&inputs, 1})));
     if (examples_.size() <= std::clamp<size_t>(most_example_bytes / bytes_of(examples_.back()), 1, most_examples))
       return;
     for (size_t i = 1; 2 * i < examples_.size(); ++i) examples_[i] = std::move(examples_[2 * i]);
@@ -122,18 +132,18 @@ void Lowering::run_samples(const Engine& reference, const Model& model, Batches&
   });
 }
 
-void Lowering::run_synthetic(const Engine& reference, const Model& model, const Bindings& sizes) {
-  double work = 1;
-  for (const Layer& layer : list_layers(model.graph, sizes)) work += layer.multiply_adds;
-  const auto calls = static_cast<unsigned>(std::clamp(synthetic_work / work, 1.0, most_synthetic_calls));
+void Lowering::run_synthetic(const Engine& reference, const Model& model, Bindings sizes) {
+  const auto work_at = [&](const Bindings& at) { return total_multiply_adds(list_layers(model.graph, at)); };
+  const std::vector<Bindings> usual = default_profiles(model);
+  if (!usual.empty() && work_at(sizes) > std::max(synthetic_work, work_at(usual.front()))) sizes = usual.front();
+  const auto calls = static_cast<unsigned>(std::clamp(synthetic_work / work_at(sizes), 1.0, most_synthetic_calls));
+  turn_counter_.limit = most_synthetic_turns;
   for (const Style style : {Style::varied, Style::positive, Style::plain}) {
     for (unsigned seed = 0; seed < calls; ++seed) {
       report(options_.progress, "running samples", seed, calls);
       Example example;
       try {
-        example.inputs = synthetic_inputs(model, sizes, style, seed);
-        reference.reset_state();
-        example.expected = reference.run(example.inputs);
+        example = run_example(reference, synthetic_inputs(model, sizes, style, seed));
       } catch (const Error&) {
         break;  // The model does not take such inputs, which is no fault of its own.
       }
@@ -144,15 +154,15 @@ void Lowering::run_synthetic(const Engine& reference, const Model& model, const 
   }
 }
 
-void Lowering::quantize(const std::optional<Calibrator>& calibrator, const TensorNames& tensor_names) {
+void Lowering::quantize(const TensorNames& tensor_names) {
   report(options_.progress, "choosing scales", 0, 1);
   const Calibration& calibration = options_.calibration;
   const Precision precision = options_.precision;
   const ValueNames names = name_values(checked_.graph, checked_.input_names, tensor_names);
-  if (calibrator) {
-    quantizer_.emplace(*sites_, calibrator->scales(calibration, precision), precision, &*calibrator);
+  if (calibrator_) {
+    quantizer_.emplace(*sites_, calibrator_->scales(calibration, precision), precision, &*calibrator_);
     if (!calibration.cache.empty())
-      write_cache(calibration.cache, calibrator->ranges(calibration, precision), names, calibration.method);
+      write_cache(calibration.cache, calibrator_->ranges(calibration, precision), names, calibration.method);
   } else {
     const Ranges ranges = read_cache(calibration.cache, *sites_, names);
     quantizer_.emplace(*sites_, scales_for(*sites_, ranges, precision), precision, nullptr);
@@ -164,16 +174,17 @@ void Lowering::quantize(const std::optional<Calibrator>& calibrator, const Tenso
                    .fix = "use this model's own cache, or delete the file and calibrate on samples"});
     }
   }
+  calibrator_.reset();
   first_choice_.reasons = quantizer_->without_range();
   first_choice_.reasons.insert(sites_->left_wide().begin(), sites_->left_wide().end());
 }
 
 Graph Lowering::graph_for(const Choice& choice) const {
   const Graph& floats = checked_.graph;
-  Graph graph = quantizer_ ? quantizer_->rewrite(floats, choice.reasons) : with_outputs(floats, floats.outputs);
+  Graph graph = quantizer_ ? quantizer_->rewrite(floats, choice.unquantized) : with_outputs(floats, floats.outputs);
   if (!has_8_bits(options_.precision)) return graph;
   return with_widening_products(std::move(graph),
-                                [&](const Node& node) { return !choice.reasons.contains(node.source); });
+                                [&](const Node& node) { return !choice.unquantized.contains(node.source); });
 }
 
 }  // namespace ingot::precision

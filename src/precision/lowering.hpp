@@ -13,13 +13,14 @@ constexpr bool has_8_bits(Precision precision) { return precision == Precision::
 
 /// What stays wider than was asked for.
 struct Choice {
-  Reasons reasons = {};  ///< Of each layer that is not quantized, or is in `wide`.
-  Sources wide = {};     ///< The nodes that compute in float32.
+  Sources unquantized = {};  ///< Layers that could be quantized, and are not.
+  Sources wide = {};         ///< The nodes that compute in float32.
+  Reasons reasons = {};      ///< For both, and for the layers that cannot be quantized.
 };
 
 class Lowering {
  public:
-  /// Runs the samples, or synthetic ones at `sizes`. `model` is simplified.
+  /// Runs the samples, or synthetic ones no larger than `sizes`. `model` is simplified.
   Lowering(const Model& model, const Bindings& sizes, const BuildOptions& options, Batches& batches,
            const TensorNames& tensor_names);
 
@@ -35,17 +36,20 @@ class Lowering {
   Graph graph_for(const Choice& choice) const;
 
  private:
+  Example run_example(const Engine& reference, Arrays inputs);
   void run_samples(const Engine& reference, const Model& model, Batches& batches);
-  void run_synthetic(const Engine& reference, const Model& model, const Bindings& sizes);
-  void quantize(const std::optional<Calibrator>& calibrator, const TensorNames& tensor_names);
+  void run_synthetic(const Engine& reference, const Model& model, Bindings sizes);
+  void quantize(const TensorNames& tensor_names);
   void require_scales() const;
 
   const BuildOptions& options_;
   Comparison comparison_;
   Model checked_;
+  TurnCounter turn_counter_;
   std::vector<Example> examples_;
   Choice first_choice_;
   std::optional<Sites> sites_;
+  std::optional<Calibrator> calibrator_;
   std::optional<Quantizer> quantizer_;
 };
 

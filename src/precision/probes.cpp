@@ -1,5 +1,6 @@
 #include "precision/probes.hpp"
 
+#include "ops/regions.hpp"
 #include "passes/rewrite.hpp"
 #include "runtime/compiled_model.hpp"
 
@@ -48,6 +49,15 @@ Graph copy(const Graph& old, const Values& outputs, const ProbesByValue& probes)
 }
 
 }  // namespace
+
+std::vector<Probe> TurnCounter::probes(const Graph& graph) {
+  const auto count = [this](const Tensor& /*condition*/) { require(++turns <= limit, "a loop does not end"); };
+  std::vector<Probe> probes;
+  for_each_node(graph, [&](const Node& node) {
+    if (const auto* loop = node.op.as<While>()) probes.push_back({loop->condition->outputs.front(), count});
+  });
+  return probes;
+}
 
 Graph with_probes(const Graph& graph, std::span<const Probe> probes) {
   ProbesByValue by_value;

@@ -8,11 +8,21 @@
 
 namespace ingot::precision {
 
-/// Is shown a float32 tensor each time that it has been computed, in loops and branches too.
+/// Is shown a tensor each time that it has been computed, in loops and branches too.
 struct Probe {
   Value value;
   std::function<void(const Tensor&)> look;
   bool wants_only_peak = false;  ///< It is shown one number: the largest finite magnitude.
+};
+
+/// Counts the turns of a graph's loops, and fails the call that goes past `limit`. Made-up inputs, or rounding, can keep
+/// a loop from ever ending.
+struct TurnCounter {
+  size_t limit = std::numeric_limits<size_t>::max();
+  size_t turns = 0;
+
+  /// They point to this object.
+  std::vector<Probe> probes(const Graph& graph);
 };
 
 /// A copy of the graph that calls the probes. It runs, but cannot be saved.

@@ -28,7 +28,7 @@ bool sums_places(const Node& node) {
 /// Makes the float and the 8-bit form of each value, and leaves it to the removal of dead nodes which of them remain.
 class Quantizer::Rewriter {
  public:
-  Rewriter(const Quantizer& quantizer, const Graph& old, const Reasons& left_wide)
+  Rewriter(const Quantizer& quantizer, const Graph& old, const Sources& left_wide)
       : quantizer_(quantizer), sites_(quantizer.sites_), old_(old), left_wide_(left_wide), floats_(b_, old) {
     find_float_readers();
   }
@@ -151,7 +151,7 @@ class Quantizer::Rewriter {
   const Quantizer& quantizer_;
   const Sites& sites_;
   const Graph& old_;
-  const Reasons& left_wide_;
+  const Sources& left_wide_;
   Graph graph_;
   Builder b_{graph_, Builder::Role::pass};
   FloatForms floats_;
@@ -180,7 +180,7 @@ Quantizer::Quantizer(const Sites& sites, Scales scales, Precision precision, con
       known->second = quantize_weights(Weights(*node), ratios, precision == Precision::fp8 ? DType::f8e4m3 : DType::i8);
     QuantizedLayer& layer = layers_[node] = {known->second};
     for (float& scale : layer.weights.scales) scale *= largest;
-    if (const Statistics* input = calibrator ? calibrator->input_of(*node) : nullptr)
+    if (const auto input = calibrator ? calibrator->input_of(*node) : std::nullopt)
       layer.bias = bias_correction(*node, layer.weights, input_scales, *input);
   }
 }
@@ -192,7 +192,7 @@ std::vector<float> Quantizer::channel_scales(Value value) const {
   return scales;
 }
 
-Graph Quantizer::rewrite(const Graph& graph, const Reasons& left_wide) const {
+Graph Quantizer::rewrite(const Graph& graph, const Sources& left_wide) const {
   return Rewriter(*this, graph, left_wide).run();
 }
 

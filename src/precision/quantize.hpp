@@ -17,7 +17,7 @@ class Quantizer {
   bool has_layers() const { return !layers_.empty(); }
 
   /// `graph` is the one that the sites are of. The layers in `left_wide` stay in floats.
-  Graph rewrite(const Graph& graph, const Reasons& left_wide) const;
+  Graph rewrite(const Graph& graph, const Sources& left_wide) const;
 
  private:
   class Rewriter;

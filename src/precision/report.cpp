@@ -8,7 +8,7 @@
 namespace ingot::precision {
 namespace {
 
-/// Visits each product with the precision in which it multiplies.
+/// Visits each product with the precision in which it multiplies. No precision applies to float64 or to wide integers.
 void for_each_product(const Recipe& recipe, const std::function<void(const Node&, Precision)>& visit) {
   const CompileOptions options{.precision = recipe.precision, .wide_layers = recipe.wide_layers};
   const Graph partitioned = flow::partition(recipe.model.graph, /*has_gpu=*/false);
@@ -23,8 +23,8 @@ void for_each_product(const Recipe& recipe, const std::function<void(const Node&
       const DType dtype = anchor->inputs[0].dtype();
       if (widens(*anchor)) {
         visit(*anchor, is_float(dtype) ? Precision::fp8 : Precision::int8);
-      } else {
-        visit(*anchor, dtype == DType::f32 ? narrowing.math[i] : Precision::fp32);
+      } else if (dtype == DType::f32) {
+        visit(*anchor, narrowing.math[i]);
       }
     }
   });

@@ -12,6 +12,11 @@ Array part_of(const Array& array, Sizes shape, size_t first_byte) {
 
 Array joined_array(std::span<const Arrays> parts, const std::string& name) {
   const Array& first = parts.front().at(name);
+  if (first.dtype() == DType::list) {
+    std::vector<Array> items;
+    for (const Array& item : first.items()) items.push_back(joined_array(std::vector<Arrays>{{{name, item}}}, name));
+    return Array::of_list(std::move(items));
+  }
   Sizes shape = first.shape();
   if (shape.empty()) parts = parts.first(1);
   for (const Arrays& part : parts.subspan(1)) shape.front() += part.at(name).shape().front();

@@ -9,7 +9,6 @@
 #include "precision/probes.hpp"
 #include "precision/rows.hpp"
 #include "runtime/arguments.hpp"
-#include "runtime/compiled_model.hpp"
 
 namespace ingot::precision {
 namespace {
@@ -47,9 +46,9 @@ std::optional<int64_t> fixed_batch(const Model& model) {
 
 class Regrouper {
  public:
-  Regrouper(const Model& model, int threads, const std::function<void(const Arrays&)>& visit)
+  Regrouper(const Model& model, const std::vector<TensorInfo>& inputs, int threads, const std::function<void(const Arrays&)>& visit)
       : model_(model),
-        engine_inputs_(describe(model.input_names, model.graph.parameters())),
+        engine_inputs_(inputs),
         threads_(threads),
         visit_(visit),
         fixed_batch_(fixed_batch(model)) {}
@@ -62,16 +61,22 @@ class Regrouper {
     }
     file_ = batch.file;
     const int64_t first = seen_;
-    Arrays inputs;
-    placed(first, row_count(batch.arrays).value_or(1), [&] { inputs = conformed(batch); });
-    const std::optional<int64_t> rows = row_count(inputs);
+    Arrays inputs = batch.arrays;
+    const bool has_only_tensors = std::ranges::none_of(
+        engine_inputs_, [](const TensorInfo& input) { return input.is_sequence || input.is_optional; });
+    if (has_only_tensors) placed(first, row_count(inputs).value_or(1), [&] { inputs = conformed(batch); });
+    const std::optional<int64_t> rows = has_only_tensors ? row_count(inputs) : std::nullopt;
     seen_ += rows.value_or(1);
+    for (int64_t row = 0; row < rows.value_or(1); ++row)
+      placed(first + row, 1, [&] { require_numbers(rows ? row_of(inputs, row) : inputs); });
     if (rows == 0) return;
-    if (!rows || (!fixed_batch_ && (rows == 1 || !rows_are_independent(inputs)))) {
-      placed(first, rows.value_or(1), [&] { require_numbers(inputs); });
-      return call(inputs, first, rows.value_or(1));
+    if (rows && fixed_batch_) {
+      for (int64_t row = 0; row < *rows; ++row) add_row(row_of(inputs, row), first + row);
+    } else if (rows > 1 && rows_are_independent(inputs)) {
+      call_apart(inputs, first, *rows);
+    } else {
+      call(inputs, first, rows.value_or(1));
     }
-    for (int64_t row = 0; row < *rows; ++row) add_row(row_of(inputs, row), first + row);
   }
 
   void finish() {
@@ -158,9 +163,20 @@ class Regrouper {
     return *are_independent_;
   }
 
+  /// A model may refuse a sample alone that it takes among others, as a recurrent layer does an empty text.
+  void call_apart(const Arrays& inputs, int64_t first, int64_t rows) {
+    try {
+      for (int64_t row = 0; row < rows; ++row) call(row_of(inputs, row), first + row, 1);
+    } catch (const Error& of_one_row) {
+      try {
+        call(inputs, first, rows);
+      } catch (const Error&) {
+        throw Error(of_one_row.diagnosis());
+      }
+    }
+  }
+
   void add_row(const Arrays& row, int64_t number) {
-    placed(number, 1, [&] { require_numbers(row); });
-    if (fixed_batch_.value_or(1) == 1) return call(row, number, 1);
     const auto same_shape = [](const auto& a, const auto& b) { return a.second.shape() == b.second.shape(); };
     if (!waiting_.empty() && !std::ranges::equal(row, waiting_.front(), same_shape)) call_waiting(number);
     waiting_.push_back(joined({&row, 1}));
@@ -180,7 +196,7 @@ class Regrouper {
   }
 
   const Model& model_;
-  std::vector<TensorInfo> engine_inputs_;
+  const std::vector<TensorInfo>& engine_inputs_;
   int threads_;
   const std::function<void(const Arrays&)>& visit_;
   std::optional<int64_t> fixed_batch_;
@@ -201,8 +217,8 @@ bool has_ranks_of(const Model& model, const Arrays& arrays) {
   return true;
 }
 
-void for_each_call(Batches& batches, const Model& model, int threads, const std::function<void(const Arrays&)>& visit) {
-  Regrouper regrouper(model, threads, visit);
+void for_each_call(Batches& batches, const Model& model, const std::vector<TensorInfo>& inputs, int threads, const std::function<void(const Arrays&)>& visit) {
+  Regrouper regrouper(model, inputs, threads, visit);
   while (const std::optional<Batch> batch = batches.next()) regrouper.add(*batch);
   regrouper.finish();
 }

@@ -19,8 +19,7 @@ struct Group {
 }  // namespace
 
 std::vector<bool> choose_layers_to_widen(std::span<const Layer> layers, double max_error, const Trial& trial) {
-  double all_work = 1;
-  for (const Layer& layer : layers) all_work += layer.multiply_adds;
+  const double all_work = total_multiply_adds(layers);
   const auto measure = [&](size_t first, size_t end) {
     std::vector<bool> wide(layers.size(), true);
     double cost = 0;

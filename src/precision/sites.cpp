@@ -129,13 +129,16 @@ void Sites::leave_small_layers(const Graph& graph, const Bindings& sizes) {
   for_each_node(graph, [&](const Node& node) { work += is_product(node) ? multiply_adds(node, sizes) : 0; });
   for (const Node* layer : layers_) all_weights += static_cast<double>(Weights(*layer).tensor().size());
   double allowance = most_left_wide * work;
-  for (const Node* layer : layers_) {
+  for (const Node* layer : std::exchange(layers_, {})) {
     const Weights weights(*layer);
     const auto count = static_cast<double>(weights.tensor().size());
     const double own_work = multiply_adds(*layer, sizes);
     const bool is_thin = std::min(weights.channels(), weights.outputs()) < fewest_channels;
     const bool is_slight = own_work <= count && count < small_part * all_weights && own_work < work * small_part / 100;
-    if ((!is_thin && !is_slight) || own_work > allowance) continue;
+    if ((!is_thin && !is_slight) || own_work > allowance) {
+layers_.push_back(layer);
+continue;
+}
     allowance -= own_work;
     left_wide_.emplace(layer->source, "it gains nothing from 8 bits");
   }

@@ -39,9 +39,9 @@ class Sites {
   /// `precision` is int8 or fp8.
   Sites(const Graph& graph, Precision precision, const Bindings& sizes);
 
-  /// The products with constant weights that can be quantized.
+  /// The products with constant weights that gain from 8 bits.
   const std::vector<const Node*>& layers() const { return layers_; }
-  /// The other products, and those of `layers` that gain nothing.
+  /// The other products.
   const Reasons& left_wide() const { return left_wide_; }
   const std::vector<Site>& all() const { return sites_; }
   std::optional<size_t> find(Value value) const;

@@ -97,6 +97,24 @@ void Statistics::add(const Tensor& tensor) {
   rows_ += static_cast<int64_t>(all.size() / width);
 }
 
+void Statistics::add(const Statistics& other) {
+  rows_ += other.rows_;
+  for (size_t c = 0; c < channels(); ++c) {
+    sums_[c] += other.sums_[c];
+    squares_[c] += other.squares_[c];
+    raise_peak(c, other.peaks_[c]);
+    const std::uint32_t rise = bin_of(peaks_[c], channel_shift) - bin_of(other.peaks_[c], channel_shift);
+    for (std::uint32_t place = 0; place < channel_bins; ++place)
+      counts_[c * channel_bins + std::min(place + rise, channel_bins - 1)] += other.counts_[c * channel_bins + place];
+  }
+}
+
+Statistics Halves::whole() const {
+  Statistics all = parts[0];
+  all.add(parts[1]);
+  return all;
+}
+
 void Statistics::raise_peak(size_t channel, float peak) {
   if (peak <= peaks_[channel]) return;
   const std::uint32_t rise = bin_of(peak, channel_shift) - bin_of(std::exchange(peaks_[channel], peak), channel_shift);
@@ -114,6 +132,7 @@ Histogram Statistics::histogram(std::span<const double> divisors, std::span<cons
   for (size_t c = 0; c < channels(); ++c) {
     const double cost = costs[c] / static_cast<double>(rows_);
     const double top = peaks_[c] / divisors[c];
+    if (top == 0) continue;
     const std::uint32_t top_bin = bin_of(peaks_[c], channel_shift);
     pool.add(top, top, 1, cost);
     for (std::uint32_t place = 0; place < channel_bins; ++place) {

@@ -2,6 +2,8 @@
 // grouping changes a count.
 #pragma once
 
+#include <array>
+
 #include "ir/graph.hpp"
 
 namespace ingot::precision {
@@ -26,9 +28,11 @@ class Statistics {
 
   /// Throws if the float32 tensor holds NaN or infinity.
   void add(const Tensor& tensor);
+  void add(const Statistics& other);
 
   size_t channels() const { return peaks_.size(); }
-  bool is_empty() const { return rows_ == 0; }
+  /// How many values each channel has held.
+  int64_t rows() const { return rows_; }
   /// The largest magnitude.
   double peak() const;
   double peak(size_t channel) const { return peaks_[channel]; }
@@ -48,6 +52,14 @@ class Statistics {
   std::vector<double> squares_;
   /// For each channel, logarithmic bins from the one that holds its peak downwards. The last takes all the rest.
   std::vector<std::uint64_t> counts_;
+};
+
+/// Of every other sample, so that what is chosen on one half can be judged on the other.
+struct Halves {
+  explicit Halves(int64_t channels) : parts{Statistics(channels), Statistics(channels)} {}
+  Statistics whole() const;
+
+  std::array<Statistics, 2> parts;
 };
 
 }  // namespace ingot::precision

@@ -35,13 +35,16 @@ std::string error_text(const Accuracy& accuracy) {
                 accuracy.samples, accuracy.synthetic ? "synthetic " : "", accuracy.samples == 1 ? "" : "s");
 }
 
+/// One for each reason.
 std::vector<std::string> wide_layer_lines(const Accuracy& accuracy) {
-  constexpr size_t most_shown = 8;
+  constexpr size_t most_shown = 3;
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const WideLayer& layer : accuracy.wide_layers) by_reason[layer.reason].push_back(layer.source);
   std::vector<std::string> lines;
-  for (const WideLayer& layer : accuracy.wide_layers) lines.push_back(format("{}: {}", layer.source, layer.reason));
-  if (const size_t count = lines.size(); count > most_shown) {
-    lines.resize(most_shown - 1);
-    lines.push_back(format("and {} more, which `ingot inspect --json` lists", count - lines.size()));
+  for (const auto& [reason, sources] : by_reason) {
+    const size_t shown = std::min(sources.size(), most_shown);
+    const std::string rest = shown < sources.size() ? format(" and {} more", sources.size() - shown) : "";
+    lines.push_back(format("{}{}: {}", fmt::join(std::span(sources).first(shown), ", "), rest, reason));
   }
   return lines;
 }

@@ -69,6 +69,15 @@ def test_a_first_axis_that_is_no_batch_is_not_split(tmp_path):
     assert error_against_fp32(engine, model, inputs) < 0.03
 
 
+def test_an_unrolled_layer_is_quantized_though_its_first_turn_reads_zeros(tmp_path):
+    g = Graph()
+    states = g.LSTM(g.input("x", [6, "batch", 32]), normal(1, 128, 32) / 6, normal(1, 128, 32, seed=1) / 6, hidden_size=32)
+    model, inputs = finish(g, tmp_path, states), {"x": normal(6, 16, 32)}
+    engine = ingot.build(model, "cpu", "int8", calibration=[inputs])
+    assert engine.accuracy.share > 0.9
+    assert error_against_fp32(engine, model, inputs) < 0.03
+
+
 MEASURE_PEAK = """
 import sys, numpy, ingot
 model, count, file = sys.argv[1], int(sys.argv[2]), sys.argv[3:]
@@ -201,7 +210,7 @@ def test_bad_calibration_is_explained(network, options, message):
         ("image: 3d000000", "does not start"),
         ("TRT-8601-MinMaxCalibration\nimage: 0.03", "line 2"),
         ("TRT-8601-MinMaxCalibration\nimage: 7fc00000", "not finite"),
-        ("TRT-8601-MinMaxCalibration\nother: 3d000000", "names none.*'image'"),
+        ("TRT-8601-MinMaxCalibration\nother: 3d000000", "names none.*such as"),
     ],
 )
 def test_a_bad_cache_is_explained(network, text, message, tmp_path):

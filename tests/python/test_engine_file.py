@@ -41,6 +41,8 @@ def test_layout_is_as_documented(dense_file, device):
         "release": ingot.__version__,
         "device": device,
         "precision": "fp32",
+        "wide_layers": [],
+        "accuracy": None,
         "profiles": [{"batch": 1}, {"batch": 32}],
         "weights": [{"dtype": "float32", "shape": [48, 40]}],
     }

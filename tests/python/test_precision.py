@@ -168,6 +168,17 @@ def test_a_model_that_refuses_synthetic_inputs_still_builds(tmp_path, device):
     assert "not measured" in engine.summary()
 
 
+def test_a_loop_that_synthetic_inputs_never_end_does_not_hang_the_build(tmp_path, device):
+    body = Graph(prefix="body/")
+    turn = [body.input("i", [], np.int64), body.input("go", [], bool), body.input("state", [4, 32])]
+    goes_on = body.Less(body.ReduceMax(turn[2], keepdims=0), np.float32(100))
+    g = Graph()
+    x = g.input("x", [4, 32])
+    state = g.Loop(None, np.array(True), x, body=body.proto(goes_on, body.Floor(turn[2])))
+    model = finish(g, tmp_path, dense(g, state, 32, 32, "dense"))
+    assert error_against_fp32(ingot.build(model, device, "fp16"), model, {"x": normal(4, 32) + 200}) < 3e-3
+
+
 @pytest.mark.parametrize("precision", ["fp16", "int8"])
 @pytest.mark.parametrize(
     ("pins", "expected"),
