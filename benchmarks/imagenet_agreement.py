@@ -77,9 +77,7 @@ def main() -> None:
         agreeing += int(np.sum(actual.argmax(axis=1) == expected.argmax(axis=1)))
         total += len(batch)
         largest_difference = max(largest_difference, float(np.abs(actual - expected).max()))
-    print(
-        f"{arguments.model} on {engine.device} in {engine.precision}: top-1 agrees with PyTorch on {agreeing} of {total}"
-    )
+    print(f"{engine.device}, {engine.precision}: top-1 agrees with PyTorch on {agreeing} of {total}")
     print(f"largest difference in a logit: {largest_difference:.1e}")
 
 

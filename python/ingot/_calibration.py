@@ -14,11 +14,17 @@ Samples = FilePath | Iterable[object] | Callable[[], Iterable[object]]
 _ONLY_INPUT = ""
 
 
+def _native_input(where: str, value: object) -> _native.Array:
+    if isinstance(value, list) and value and all(isinstance(item, np.ndarray) for item in value):
+        return _native.list_of([view_input(where, item) for item in value])
+    return view_input(where, value)
+
+
 def _native_batch(where: str, batch: object) -> dict[str, _native.Array]:
     if isinstance(batch, tuple | list) and len(batch) == 1 and hasattr(batch[0], "shape"):
         batch = batch[0]
     if isinstance(batch, Mapping):
-        return {str(name): view_input(f"{where}, input '{name}'", value) for name, value in batch.items()}
+        return {str(name): _native_input(f"{where}, input '{name}'", x) for name, x in batch.items() if x is not None}
     if hasattr(batch, "shape"):
         return {_ONLY_INPUT: view_input(where, batch)}
     raise error(where, f"it is a {type(batch).__name__}, not arrays by name", "yield dicts like {'image': array}")

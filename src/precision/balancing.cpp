@@ -53,7 +53,8 @@ class Balancer {
     const PerChannel shares = shares_at(best.strength, statistics_);
     const double range = least_error_range(histogram_of(statistics_, shares), levels_) * best.room;
     std::vector<float> scales;
-    for (const double share : shares) scales.push_back(static_cast<float>(std::min(range * share, site_.bound) / levels_));
+    for (const double share : shares)
+      scales.push_back(static_cast<float>(std::min(range * share, site_.bound) / levels_));
     return scales;
   }
 
@@ -117,8 +118,7 @@ class Balancer {
     const double overall_peak = seen.peak();
     PerChannel shares;
     for (size_t c = 0; c < costs_.size(); ++c) {
-      const double peak =
-          std::max(seen.peak(c), std::min(least_effect * greatest_effect / gains[c], overall_peak));
+      const double peak = std::max(seen.peak(c), std::min(least_effect * greatest_effect / gains[c], overall_peak));
       const double gain = std::max(gains[c], least_effect * greatest_effect / peak);
       shares.push_back(std::pow(peak, strength) * std::pow(gain, strength - 1));
     }

@@ -44,7 +44,9 @@ Calibrator::Calibrator(const Sites& sites, const Values& others) : sites_(sites)
 
 std::vector<Probe> Calibrator::probes() {
   std::vector<Probe> probes;
-  const auto add_to = [this](Halves& halves) { return [this, &halves](const Tensor& x) { halves.parts[half_].add(x); }; };
+  const auto add_to = [this](Halves& halves) {
+    return [this, &halves](const Tensor& x) { halves.parts[half_].add(x); };
+  };
   for (auto& [value, halves] : seen_) probes.push_back({value, add_to(halves)});
   for (const Site& site : sites_.all()) {
     if (site.averaged) probes.push_back({site.averaged, add_to(seen_.at(site.value))});
@@ -55,7 +57,7 @@ std::vector<Probe> Calibrator::probes() {
 Ranges Calibrator::ranges(const Calibration& calibration, Precision precision) const {
   Ranges ranges;
   for (const auto& [value, halves] : seen_) {
-const Statistics statistics = halves.whole();
+    const Statistics statistics = halves.whole();
     if (statistics.peak() == 0) continue;
     const auto site = sites_.find(value);
     const int levels = levels_of(site ? sites_.all()[*site] : Site{value});

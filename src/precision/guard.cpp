@@ -60,8 +60,8 @@ class Guard {
                   .synthetic = !batches.were_given()} {
     for (const Sources& pinned : {naming.pinned, products_of(recipe_.model.graph, naming.pinned)}) {
       for (const std::string& source : pinned) choice_.reasons[source] = "it is pinned";
-choice_.unquantized.insert(pinned.begin(), pinned.end());
-choice_.wide.insert(pinned.begin(), pinned.end());
+      choice_.unquantized.insert(pinned.begin(), pinned.end());
+      choice_.wide.insert(pinned.begin(), pinned.end());
     }
     if (options.max_error.value_or(unlimited) < unlimited && lowering_.examples().empty()) {
       throw Error({.cause = "the error cannot be held within a limit, because there are no samples to measure it on",
@@ -83,7 +83,8 @@ choice_.wide.insert(pinned.begin(), pinned.end());
   std::shared_ptr<CompiledModel> compile_within_limit() {
     const double limit = accuracy_.max_error;
     const bool has_stand_ins = lowering_.comparison().has_stand_ins();
-    const bool tries_first = has_stand_ins || lowering_.examples().front().turns > 0 || (device_.is_gpu() && has_8_bits(options_.precision));
+    const bool tries_first =
+        has_stand_ins || lowering_.examples().front().turns > 0 || (device_.is_gpu() && has_8_bits(options_.precision));
     double tried_error = tries_first ? trial(choice_, full_work) : 0;
     bool has_searched = tried_error > limit;
     if (has_searched) tried_error = widen_until(limit);
@@ -147,7 +148,7 @@ choice_.wide.insert(pinned.begin(), pinned.end());
     Choice choice = choice_;
     for (size_t i = 0; i < layers_.size(); ++i) {
       if (!flags[i]) continue;
-choice.unquantized.insert(layers_[i].source);
+      choice.unquantized.insert(layers_[i].source);
       choice.reasons.emplace(layers_[i].source, "its rounding costs too much accuracy");
       if (widens_floats_ || !has_8_bits(options_.precision))
         choice.wide.insert(layers_[i].members.begin(), layers_[i].members.end());

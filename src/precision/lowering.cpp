@@ -68,7 +68,7 @@ Lowering::Lowering(const Model& model, const Bindings& sizes, const BuildOptions
   }
   if (sites_ && !reads_cache)
     calibrator_.emplace(*sites_,
-                       cache.empty() ? Values() : float_inputs_and_outputs(checked_, model.output_names.size()));
+                        cache.empty() ? Values() : float_inputs_and_outputs(checked_, model.output_names.size()));
   // An 8-bit engine's floats are fp16 on a GPU, to which any engine may move.
   std::optional<HalfRanges> half_ranges;
   if (quantizes || options.precision == Precision::fp16) half_ranges.emplace(checked_.graph);

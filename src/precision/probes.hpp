@@ -15,8 +15,8 @@ struct Probe {
   bool wants_only_peak = false;  ///< It is shown one number: the largest finite magnitude.
 };
 
-/// Counts the turns of a graph's loops, and fails the call that goes past `limit`. Made-up inputs, or rounding, can keep
-/// a loop from ever ending.
+/// Counts the turns of a graph's loops, and fails the call that goes past `limit`. Made-up inputs, or rounding, can
+/// keep a loop from ever ending.
 struct TurnCounter {
   size_t limit = std::numeric_limits<size_t>::max();
   size_t turns = 0;

@@ -14,6 +14,7 @@ bool has_ranks_of(const Model& model, const Arrays& arrays);
 /// affect each other gets the batches as they are. The arrays last until `visit` returns.
 ///
 /// Throws if there is no sample or a bad one. That error, or one from `visit`, names the sample.
-void for_each_call(Batches& batches, const Model& model, const std::vector<TensorInfo>& inputs, int threads, const std::function<void(const Arrays&)>& visit);
+void for_each_call(Batches& batches, const Model& model, const std::vector<TensorInfo>& inputs, int threads,
+                   const std::function<void(const Arrays&)>& visit);
 
 }  // namespace ingot::precision

@@ -136,9 +136,9 @@ void Sites::leave_small_layers(const Graph& graph, const Bindings& sizes) {
     const bool is_thin = std::min(weights.channels(), weights.outputs()) < fewest_channels;
     const bool is_slight = own_work <= count && count < small_part * all_weights && own_work < work * small_part / 100;
     if ((!is_thin && !is_slight) || own_work > allowance) {
-layers_.push_back(layer);
-continue;
-}
+      layers_.push_back(layer);
+      continue;
+    }
     allowance -= own_work;
     left_wide_.emplace(layer->source, "it gains nothing from 8 bits");
   }

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
 import ingot
@@ -71,11 +72,21 @@ def test_a_first_axis_that_is_no_batch_is_not_split(tmp_path):
 
 def test_an_unrolled_layer_is_quantized_though_its_first_turn_reads_zeros(tmp_path):
     g = Graph()
-    states = g.LSTM(g.input("x", [6, "batch", 32]), normal(1, 128, 32) / 6, normal(1, 128, 32, seed=1) / 6, hidden_size=32)
+    states = g.LSTM(
+        g.input("x", [6, "batch", 32]), normal(1, 128, 32) / 6, normal(1, 128, 32, seed=1) / 6, hidden_size=32
+    )
     model, inputs = finish(g, tmp_path, states), {"x": normal(6, 16, 32)}
     engine = ingot.build(model, "cpu", "int8", calibration=[inputs])
     assert engine.accuracy.share > 0.9
     assert error_against_fp32(engine, model, inputs) < 0.03
+
+
+def test_a_sequence_is_calibrated_as_a_list_of_arrays(tmp_path):
+    g = Graph()
+    g.inputs.append(onnx.helper.make_tensor_sequence_value_info("parts", onnx.TensorProto.FLOAT, [None, 64]))
+    model = finish(g, tmp_path, models.dense(g, g.ConcatFromSequence("parts", axis=0), 64, 64, "dense"))
+    inputs = {"parts": [normal(9, 64), normal(5, 64)]}
+    assert 1e-3 < error_against_fp32(ingot.build(model, "cpu", "int8", calibration=[inputs]), model, inputs) < 0.03
 
 
 MEASURE_PEAK = """
