@@ -35,7 +35,10 @@ Batches::Batches(const Calibration& calibration)
   if (stream_) throw Error({.cause = "calibration was given both batches and files", .fix = "give one of them"});
   if (std::error_code ignored; fs::is_directory(calibration.files, ignored)) {
     files_ = numpy_files_in(calibration.files);
-  } else if ((stream_ = stream_npz(calibration.files, ""))) {
+    return;
+  }
+  stream_ = stream_npz(calibration.files, "");
+  if (stream_) {
     file_ = calibration.files;
   } else {
     files_ = {calibration.files};

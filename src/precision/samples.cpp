@@ -46,11 +46,77 @@ std::optional<int64_t> fixed_batch(const Model& model) {
 
 class Regrouper {
  public:
-  Regrouper(const Model& model, const std::vector<TensorInfo>& inputs, int threads,
-            const std::function<void(const Arrays&)>& visit)
-      : model_(model), engine_inputs_(inputs), threads_(threads), visit_(visit), fixed_batch_(fixed_batch(model)) {}
+  Regrouper(const Model& model, const std::vector<TensorInfo>& inputs, int threads, const std::function<void(const Arrays&)>& visit)
+      : model_(model),
+        engine_inputs_(inputs),
+        threads_(threads),
+        visit_(visit),
+        fixed_batch_(fixed_batch(model)) {}
 
   void add(const Batch& batch) {
+    file_ = batch.file;
+    const int64_t first = seen_;
+    Arrays inputs = batch.arrays;
+    const bool has_only_tensors = std::ranges::none_of(
+        engine_inputs_, [](const TensorInfo& input) { return input.is_sequence || input.is_optional; });
+    if (has_only_tensors) placed(first, row_count(inputs).value_or(1), [&] { inputs = conformed(batch); });
+    const std::optional<int64_t> rows = has_only_tensors ? row_count(inputs) : std::nullopt;
+    seen_ += rows.value_or(1);
+    for (int64_t row = 0; row < rows.value_or(1); ++row)
+      placed(first + row, 1, [&] { require_numbers(rows ? row_of(inputs, row) : inputs); });
+    if (rows == 0) return;
+    if (rows && fixed_batch_) {
+      for (int64_t row = 0; row < *rows; ++row) add_row(row_of(inputs, row), first + row);
+    } else if (rows > 1 && rows_are_independent(inputs)) {
+      call_apart(inputs, first, *rows);
+    } else {
+      call(inputs, first, rows.value_or(1));
+    }
+  }
+
+  void finish() {
+    if (!waiting_.empty()) call_waiting(seen_);
+    if (seen_ == 0) {
+      throw Error({.where = "the calibration data",
+                   .cause = "it gave no samples",
+                   .fix = "check that a generator is not used up, and that its batch size is no larger than the data"});
+    }
+    if (saw_only_zeros_) {
+      throw Error({.where = "the calibration data",
+                   .cause = "every sample is all zeros, which says nothing about ranges",
+                   .fix = "calibrate on real inputs"});
+    }
+  }
+
+ private:
+  /// Places an error from `work` at these samples, which count from 0.
+  void placed(int64_t first, int64_t count, const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const Error& error) {
+      Diagnosis diagnosis = error.diagnosis();
+      std::string where = count <= 1 ? format("calibration sample {}", first)
+                                     : format("calibration samples {} to {}", first, first + count - 1);
+      if (!file_.empty()) where += format(" (from '{}')", file_);
+      diagnosis.where = diagnosis.where.empty() ? where : format("{}, {}", where, diagnosis.where);
+      throw Error(diagnosis);
+    }
+  }
+
+  /// A file may hold a sample without its batch axis, or a row of a stack of whole calls.
+  static Array with_rank(const Array& array, const Shape& wanted) {
+    Sizes shape = array.shape();
+    if (shape.size() == wanted.size() + 1 && shape.front() == 1) {
+      shape.erase(shape.begin());
+    } else if (shape.size() + 1 == wanted.size()) {
+      shape.insert(shape.begin(), 1);
+    }
+    const auto fits = [](int64_t size, const Dim& dim) { return dim.constant().value_or(size) == size; };
+    const auto beyond_batch = std::views::drop(1);
+    return std::ranges::equal(shape | beyond_batch, wanted | beyond_batch, fits) ? reshaped(array, shape) : array;
+  }
+
+  Arrays conformed(const Batch& batch) const {
     Arrays named = batch.arrays;
     if (named.size() == 1 && named.contains("")) {
       if (engine_inputs_.size() != 1) {
@@ -146,8 +212,7 @@ bool has_ranks_of(const Model& model, const Arrays& arrays) {
   return true;
 }
 
-void for_each_call(Batches& batches, const Model& model, const std::vector<TensorInfo>& inputs, int threads,
-                   const std::function<void(const Arrays&)>& visit) {
+void for_each_call(Batches& batches, const Model& model, const std::vector<TensorInfo>& inputs, int threads, const std::function<void(const Arrays&)>& visit) {
   Regrouper regrouper(model, inputs, threads, visit);
   while (const std::optional<Batch> batch = batches.next()) regrouper.add(*batch);
   regrouper.finish();
