@@ -23,6 +23,10 @@ std::span<const Rule> weight_rules();
 /// Spells an Attention as two products and a softmax. A backend applies it to those that its kernels cannot take.
 std::optional<Value> expand_attention(Builder& b, const Match& m);
 
+/// A transposed convolution with spacing s is s plain ones, each with every s-th tap, whose outputs interleave.
+/// As one convolution with s times the channels, it multiplies none of the zeros between the inputs.
+std::optional<Value> interleave_phases(Builder& b, const Match& m);
+
 /// Computes in float32 whatever the model computes in a half type. Its own casts to those types still round.
 Graph widen_halves(const Graph& graph);
 

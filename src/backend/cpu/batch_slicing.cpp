@@ -14,8 +14,13 @@
 namespace ingot::cpu {
 namespace {
 
-/// The temporaries of a slice, for each thread. Less would no longer pay for reading the weights once more.
-constexpr size_t slice_bytes_per_thread = size_t{4} << 20U;
+/// The temporaries of a slice fit the threads' caches, unless that would not pay for reading the weights once more.
+size_t slice_bytes(const Schedule& schedule, int threads) {
+  size_t weights = 0;
+  for (const Buffer& buffer : schedule.buffers) weights += buffer.constant.bytes().size();
+  constexpr size_t bytes_per_thread = size_t{1536} << 10U;
+  return std::max(threads * bytes_per_thread, weights / 8);
+}
 
 bool mentions(std::span<const Dim> sizes, const Dim& batch) {
   return std::ranges::any_of(sizes, [&](const Dim& size) { return size.depends_on(batch); });
@@ -85,7 +90,7 @@ Slicing slice_batch(const Schedule& schedule, const std::optional<Dim>& batch, c
   Slicing slicing{{}, std::vector<size_t>(schedule.buffers.size())};
   const int64_t items = batch ? batch->evaluate(bindings) : 0;
   const size_t bytes = items > 1 ? plan_memory(buffer_lifetimes(schedule, bindings)).bytes : 0;
-  const int64_t count = std::min(items, static_cast<int64_t>(bytes / (threads * slice_bytes_per_thread)));
+  const int64_t count = std::min(items, static_cast<int64_t>(bytes / slice_bytes(schedule, threads)));
   if (count <= 1) {
     slicing.slices = {{bindings}};
     return slicing;

@@ -11,7 +11,9 @@
 #include "ops/attention.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
+#include "ops/window.hpp"
 #include "passes/fuse.hpp"
+#include "passes/rules.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -31,7 +33,14 @@ bool reads_through(const Node& anchor, size_t index) {
 }  // namespace
 
 Schedule schedule_for_cpu(const Graph& graph) {
-  return make_schedule(fuse(expand_other_attention(graph), {reads_through}));
+  const auto needs_rewriting = [](const std::unique_ptr<const Node>& node) {
+    const auto* conv = node->op.as<Conv>();
+    return conv ? element_count(conv->spacing) > 1 : node->op.is<Attention>();
+  };
+  if (std::ranges::none_of(graph.nodes(), needs_rewriting)) return make_schedule(fuse(graph, {reads_through}));
+  bool changed = false;
+  const Graph rewritten = rewrite(expand_other_attention(graph), std::to_array<Rule>({interleave_phases}), changed);
+  return make_schedule(fuse(rewritten, {reads_through}));
 }
 
 std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions& options) {

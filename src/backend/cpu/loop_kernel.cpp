@@ -27,31 +27,31 @@ Launch in_turn(std::vector<Launch> launches) {
 
 }  // namespace
 
-Loops::Loops(std::vector<loop::Loop> loops, StepFormat format, std::string source)
-    : loops_(std::move(loops)), format_(std::move(format)), source_(std::move(source)) {
-  for (const loop::Loop& loop : loops_) {
-    const loop::Loop merged = loop::merge_axes(loop);
-    row_loops_.push_back(row_loop(merged, format_));
-    row_passes_.push_back(row_passes(merged, format_));
-  }
+CompiledLoop::CompiledLoop(loop::Loop loop, StepFormat format, std::string source)
+    : loop_(std::move(loop)),
+      format_(std::move(format)),
+      source_(std::move(source)),
+      lookups_(loop_, format_, source_) {
+  const loop::Loop merged = loop::merge_axes(loop_);
+  row_loop_ = row_loop(merged, format_);
+  row_passes_ = row_passes(merged, format_);
 }
 
-Launch Loops::plan_one(size_t index, const Bindings& bindings) const {
+Launch CompiledLoop::plan(const Bindings& bindings) const {
   std::optional<Launch> launch;
-  if (row_loops_[index]) launch = plan_row_loop(*row_loops_[index], source_, bindings);
-  if (row_passes_[index]) launch = plan_row_passes(*row_passes_[index], source_, bindings);
-  return launch ? std::move(*launch) : plan_tiles(loops_[index], format_, source_, bindings);
-}
-
-Launch Loops::plan(const Bindings& bindings) const {
-  std::vector<Launch> launches;
-  for (size_t i = 0; i < loops_.size(); ++i) launches.push_back(plan_one(i, bindings));
-  return in_turn(std::move(launches));
+  if (row_loop_) launch = plan_row_loop(*row_loop_, source_, bindings);
+  if (row_passes_) launch = plan_row_passes(*row_passes_, source_, bindings);
+  return lookups_.around(launch ? std::move(*launch) : plan_tiles(loop_, format_, source_, bindings), bindings);
 }
 
 Kernel loop_kernel(const Step& step, const StepFormat& format) {
-  const auto loops = std::make_shared<const Loops>(loop::lower(*step.body), format, step.source);
-  return [loops](const Bindings& bindings) { return loops->plan(bindings); };
+  std::vector<CompiledLoop> loops;
+  for (loop::Loop& loop : loop::lower(*step.body)) loops.emplace_back(std::move(loop), format, step.source);
+  return [loops = std::make_shared<const std::vector<CompiledLoop>>(std::move(loops))](const Bindings& bindings) {
+    std::vector<Launch> launches;
+    for (const CompiledLoop& loop : *loops) launches.push_back(loop.plan(bindings));
+    return in_turn(std::move(launches));
+  };
 }
 
 Launch plan_interpreted(const Step& step, const StepFormat& format, const Bindings& bindings) {

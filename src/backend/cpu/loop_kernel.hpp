@@ -1,27 +1,26 @@
 #pragma once
 
-#include "backend/cpu/kernel.hpp"
+#include "backend/cpu/fixed_lookups.hpp"
 #include "backend/cpu/row_passes.hpp"
 #include "loop/lower.hpp"
 
 namespace ingot::cpu {
 
-/// Loops that write a step's output one after another, each as generated code if it can, else on the tile interpreter.
-class Loops {
+/// A loop that writes a step's output: as generated code if it can, else on the tile interpreter.
+class CompiledLoop {
  public:
-  Loops(std::vector<loop::Loop> loops, StepFormat format, std::string source);
+  CompiledLoop(loop::Loop loop, StepFormat format, std::string source);
 
   /// This outlives the launch.
   Launch plan(const Bindings& bindings) const;
 
  private:
-  Launch plan_one(size_t index, const Bindings& bindings) const;
-
-  std::vector<loop::Loop> loops_;
-  std::vector<std::optional<RowLoop>> row_loops_;
-  std::vector<std::optional<RowPasses>> row_passes_;
+  loop::Loop loop_;
   StepFormat format_;
   std::string source_;
+  FixedLookups lookups_;
+  std::optional<RowLoop> row_loop_;
+  std::optional<RowPasses> row_passes_;
 };
 
 /// Runs any step as loops.

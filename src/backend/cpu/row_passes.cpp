@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "backend/cpu/fixed_lookups.hpp"
 #include "backend/cpu/jit/scalar_code.hpp"
 #include "backend/cpu/threads.hpp"
 
@@ -72,11 +73,9 @@ class PassMaker {
       return code.read(id, {in.dtype, false});
     }
     if (in.kind == Kind::index) {
-      bool moves = false;
-      in.position.for_each_symbol([&](const Atom& symbol) { moves |= symbol.text.starts_with('_'); });
       accesses_.push_back({Access::Of::size, made_.sizes.size(), 0, Shape(made_.extents.size())});
       made_.sizes.push_back(in.position);
-      return !moves && is_float(in.dtype) && code.read(id, {in.dtype, false});
+      return is_fixed(in.position) && is_float(in.dtype) && code.read(id, {in.dtype, false});
     }
     if (in.kind == Kind::load) {
       const DType stored = format_->inputs[in.buffer];

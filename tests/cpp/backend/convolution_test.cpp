@@ -35,9 +35,9 @@ void with_bias_and_relu(Case& t, const ConvolutionRow& row) {
   const Value y = row.transposed_output.empty()
                       ? convolution(t.b, x, weights, row.groups, row.window)
                       : transposed_convolution(t.b, x, weights, row.groups, row.window, row.transposed_output);
-  // A GPU computes the phases of a transposed convolution side by side, and interleaves them with the epilogue.
-  const bool interleaves = t.target.on_gpu && !row.transposed_output.empty() && row.groups == 1 &&
-                           element_count(row.window.strides) > 1 && element_count(row.window.dilations) == 1;
+  // The phases of a transposed convolution are computed side by side, and interleaved with the epilogue.
+  const bool interleaves = !row.transposed_output.empty() && row.groups == 1 && element_count(row.window.strides) > 1 &&
+                           element_count(row.window.dilations) == 1;
   EXPECT_EQ(t.matches_reference(relu(t.b, biased(t, y))).step_count(), interleaves ? 2 : 1);
 }
 
@@ -79,6 +79,7 @@ std::vector<ConvolutionRow> channel_counts() {
      {"groups_of_two_outputs", {8, 9, 96}, {6, 3, 3, 32}, same, 3},
      {"two_groups", {9, 9, 64}, {128, 3, 3, 32}, same, 2},
      {"narrow_groups", {9, 9, 32}, {32, 3, 3, 4}, halving, 8},
+     {"groups_of_eight", {6, 11, 56}, {56, 3, 3, 8}, same, 7},
      {"odd_groups", {7, 7, 15}, {21, 1, 1, 5}, {}, 3},
      {"depthwise_strided", {15, 14, 96}, {96, 3, 3, 1}, halving, 96},
      {"depthwise_5x5", {9, 9, 40}, {40, 5, 5, 1}, same, 40},

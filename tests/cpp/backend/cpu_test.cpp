@@ -85,6 +85,40 @@ TEST(Cpu, OnednnSumsBytesExactly) {
   }
 }
 
+TEST(Cpu, FunctionsAreRightToAFewUnitsInTheLastPlace) {
+  std::vector<float> numbers = {NAN, INFINITY, -INFINITY, 0, 1, -1};
+  for (std::uint32_t bits = 1; bits < 0x7f800000; bits += 49'999) {
+    numbers.insert(numbers.end(), {std::bit_cast<float>(bits), -std::bit_cast<float>(bits)});
+  }
+  const Tensor x = Tensor::of<float>({std::ssize(numbers)}, numbers);
+  for (const Fn fn : {Fn::exp, Fn::expm1, Fn::log, Fn::log1p, Fn::sigmoid, Fn::tanh, Fn::erf}) {
+    Case t(cpu_target);
+    const auto program = t.compile({t.b.apply(fn, {t.input_holding(x)})});
+    const auto actual = t.execute(*program->executor(), {x}, {}).front().to_vector<float>();
+    const auto exact = constant_of(t.b.apply(fn, {t.b.constant(x.cast(DType::f64))}))->to_vector<float>();
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      if (actual[i] == exact[i] || (std::isnan(actual[i]) && std::isnan(exact[i]))) continue;
+      const float allowed =
+          4 * std::numeric_limits<float>::epsilon() * std::abs(exact[i]) + std::numeric_limits<float>::min();
+      ASSERT_NEAR(actual[i], exact[i], allowed) << format("{}({})", name_of(fn), numbers[i]);
+    }
+  }
+}
+
+TEST(Cpu, OneIndexForAWholeStepIsChecked) {
+  Case t(cpu_target);
+  const Value table = t.input({5, 3, 40});
+  const Value index = t.input({}, DType::i32, {0, 4});
+  const Value sums = t.b.matmul(t.input({3, 16}), t.weight({16, 40}));
+  const auto program = t.compile({t.b.add(sums, t.b.gather(table, index, 0)), relu(t.b, t.b.gather(table, index, 0))});
+  Tensors inputs = t.random_inputs({});
+  t.expect_reference_results(*program->executor(), inputs, {});
+  for (const int bad : {-1, 5}) {
+    inputs[1] = Tensor::of<std::int32_t>({}, {bad});
+    EXPECT_THROW(t.execute(*program->executor(), inputs, {}), Error);
+  }
+}
+
 TEST(Cpu, FlatRegionsKeepTheirTiesForAPeakSearch) {
   Case t(cpu_target);
   const Tensor flat = Tensor::of<float>({1, 16, 16, 16}, std::vector<float>(4096, 0.3F));

@@ -1,6 +1,7 @@
 #include "backend/cpu/jit/formula.hpp"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "backend/cpu/processor.hpp"
@@ -61,7 +62,7 @@ Id Formula::polynomial(Id x, std::initializer_list<float> from_highest) {
   return sum;
 }
 
-/// e^x = 2^n * e^r, with r within ln(2) / 2 of zero. All polynomials in this file are minimax fits.
+/// e^x = 2^n * e^r, with r within ln(2) / 2 of zero. The decimal coefficients in this file are minimax fits.
 Id Formula::exp_of_moderate(Id x) {
   constexpr float ln2_high = std::numbers::ln2_v<float>;
   constexpr auto ln2_low = static_cast<float>(std::numbers::ln2 - ln2_high);
@@ -82,6 +83,35 @@ Id Formula::exp(Id x) {
   // Computing a result that underflows would be slow, and masks ask for many.
   const Id needed = choose(Test::less, x, real(-104), bits(0), emit(Op::min, {real(89), x}));
   return choose(Test::less, x, real(-104), bits(0), exp_of_moderate(needed));
+}
+
+Id Formula::expm1(Id x) {
+  const Id far = emit(Op::sub, {exp_of_moderate(emit(Op::max, {real(-20), emit(Op::min, {real(89), x})})), real(1)});
+  const Id slope = polynomial(x, {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1});
+  return choose(Test::less, abs(x), real(0.35F), emit(Op::mul, {slope, x}), far);
+}
+
+/// x = 2^n * m, with m within a factor of sqrt(2) of 1, and log(m) = 2 * atanh((m - 1) / (m + 1)).
+Id Formula::log(Id x) {
+  const Id smallest_normal = real(std::numeric_limits<float>::min());
+  const Id normal = emit(Op::mul, {x, choose(Test::less, x, smallest_normal, real(0x1p23F), real(1))});
+  const Id power =
+      emit(Op::shift_right_signed, {emit(Op::int_sub, {normal, real(std::numbers::sqrt2_v<float> / 2)})}, 23);
+  const Id m = emit(Op::int_sub, {normal, emit(Op::shift_left, {power}, 23)});
+  const Id n = emit(Op::sub, {emit(Op::to_float, {power}), choose(Test::less, x, smallest_normal, real(23), real(0))});
+  const Id s = emit(Op::div, {emit(Op::sub, {m, real(1)}), emit(Op::add, {m, real(1)})});
+  const Id series = polynomial(emit(Op::mul, {s, s}), {2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
+  const Id usual = emit(Op::multiply_add, {n, real(std::numbers::ln2_v<float>), emit(Op::mul, {series, s})});
+  const Id of_no_positive = choose(Test::equal, x, real(0), real(-INFINITY), real(NAN));
+  return choose(Test::less, real(0), x, choose(Test::less, x, real(INFINITY), usual, x), of_no_positive);
+}
+
+/// Adds back what rounding 1 + x lost, which matters only where x is small.
+Id Formula::log1p(Id x) {
+  const Id sum = emit(Op::add, {x, real(1)});
+  const Id logarithm = log(sum);
+  const Id lost = emit(Op::div, {emit(Op::sub, {x, emit(Op::sub, {sum, real(1)})}), sum});
+  return emit(Op::add, {logarithm, choose(Test::less, abs(x), real(1), lost, real(0))});
 }
 
 Id Formula::sigmoid(Id x) {

@@ -74,6 +74,9 @@ class Formula {
   // Functions of float32 numbers, right to within a few units in the last place. All keep NaN.
   Id abs(Id x) { return emit(Op::bit_and, {x, bits(0x7fffffff)}); }
   Id exp(Id x);
+  Id expm1(Id x);
+  Id log(Id x);
+  Id log1p(Id x);
   Id sigmoid(Id x);
   Id tanh(Id x);
   Id erf(Id x);

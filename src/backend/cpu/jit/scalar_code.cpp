@@ -92,6 +92,9 @@ std::optional<Id> ScalarCode::float_function(const loop::Instruction& in) {
     case Fn::neg: return f_.emit(Op::bit_xor, {a, f_.real(-0.0F)});
     case Fn::abs: return f_.abs(a);
     case Fn::exp: return f_.exp(a);
+    case Fn::expm1: return f_.expm1(a);
+    case Fn::log: return f_.log(a);
+    case Fn::log1p: return f_.log1p(a);
     case Fn::sqrt: return f_.emit(Op::sqrt, {a});
     case Fn::rsqrt: return f_.emit(Op::div, {f_.real(1), f_.emit(Op::sqrt, {a})});
     case Fn::tanh: return f_.tanh(a);

@@ -7,7 +7,7 @@ namespace ingot::cpu {
 namespace {
 
 /// The loop that loads the product from one more input.
-Loops with_stored_product(loop::Loop epilogue, const Step& step, StepFormat format, DType sums) {
+CompiledLoop with_stored_product(loop::Loop epilogue, const Step& step, StepFormat format, DType sums) {
   for (loop::Instruction& instruction : epilogue.code) {
     if (instruction.kind != loop::Instruction::Kind::product) continue;
     instruction.kind = loop::Instruction::Kind::load;
@@ -15,7 +15,7 @@ Loops with_stored_product(loop::Loop epilogue, const Step& step, StepFormat form
     instruction.position = epilogue.phases.front().store->position;
   }
   format.inputs.push_back(sums);
-  return {{std::move(epilogue)}, std::move(format), step.source};
+  return {std::move(epilogue), std::move(format), step.source};
 }
 
 Type type_of_sums(const Step& step) {
@@ -78,7 +78,12 @@ Epilogue::Epilogue(const Step& step, const StepFormat& format, const std::functi
       works_in_place_(format.output == sums_.dtype),
       is_empty_(works_in_place_ && step.body->outputs.front().node == anchor_of(*step.body)) {
   loop::Loop epilogue = loop::lower_epilogue(*step.body);
-  if (can_fuse) fused_ = row_loop(epilogue, format);
+  if (can_fuse) {
+    loop::Loop plain = epilogue;
+    StepFormat with_lookups = format;
+    lookups_.emplace(plain, with_lookups, step.source);
+    fused_ = row_loop(plain, with_lookups);
+  }
   if (fused_ && !can_fuse(fused_->formula)) fused_.reset();
   if (fused_ && is_always_a_matrix(*fused_)) return;
   if (can_fuse) copy_ = word_copier();
@@ -94,7 +99,7 @@ std::vector<const Formula*> Epilogue::formulas() const {
 
 Launch Epilogue::plan(const Bindings& bindings, const std::function<Launch(const Finisher&)>& plan_anchor) const {
   if (const std::optional<Finisher> fused = fused_ ? finisher_for(*fused_, bindings) : std::nullopt) {
-    return plan_anchor(*fused);
+    return lookups_->around(plan_anchor(*fused), bindings);
   }
   const int64_t row_bytes = 4 * sums_.shape.back().evaluate(bindings);
   return after(plan_anchor({*copy_, {{Access::Of::product, 0, 0, 0, 0}, {Access::Of::output, 0, 0, row_bytes, 4}}}),

@@ -76,9 +76,10 @@ class Epilogue {
   size_t input_count_;
   bool works_in_place_;
   bool is_empty_;
+  std::optional<FixedLookups> lookups_;  ///< Of `fused_`.
   std::optional<RowLoop> fused_;
   std::optional<RowLoop> copy_;
-  std::optional<Loops> separate_;
+  std::optional<CompiledLoop> separate_;
 };
 
 }  // namespace ingot::cpu

@@ -5,7 +5,7 @@
 
 namespace ingot::cpu {
 
-/// For a depthwise convolution or a pool. Empty for any other step.
+/// For a pool, or a convolution that is depthwise or has narrow groups. Empty for any other step.
 Kernel window_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers);
 
 /// For a convolution or a matrix product. Empty for any other step, and for types that only loops compute in.

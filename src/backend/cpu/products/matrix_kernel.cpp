@@ -169,7 +169,7 @@ class MatrixKernel {
     const size_t own_bytes = product.scratch_bytes();
     const size_t all_bytes = own_bytes + (packed_ ? 0 : product.right().bytes());
     return {format("{} {}", anchor_->op.is<Conv>() ? "convolution" : "product", name_of(arithmetic_.multiplier)),
-            all_bytes, [this, own_bytes, product = std::move(product)](const Operands& operands) {
+            all_bytes, [this, own_bytes, product = std::move(product)](const Operands& operands) mutable {
               std::byte* right = packed_ ? packed_.get() : operands.scratch + own_bytes;
               if ((!packed_ && product.right().pack(operands.inputs[right_.input], right)) ||
                   product.run(operands, operands.inputs[left_.input], right)) {

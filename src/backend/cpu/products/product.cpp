@@ -98,7 +98,8 @@ void Product::size_blocks() {
   bytes_per_thread_ = offsets_bytes_ + sums_bytes_ + whole_cache_lines(band_bytes);
 }
 
-bool Product::run(const Operands& operands, const void* left, const std::byte* packed_right) const {
+bool Product::run(const Operands& operands, const void* left, const std::byte* packed_right) {
+  walks_backwards_ = !walks_backwards_ && left_.groups() == 1 && task_rows_ <= kernels_.plain->height();
   const int64_t tasks =
       std::ssize(batch_) * divided_up(left_.rows(), task_rows_) * divided_up(all_panels(), task_panels_);
   return any_task(tasks, threads_, [&](int64_t task, int thread) {
@@ -133,7 +134,8 @@ bool Product::run_task(int64_t task, const Operands& operands, const std::byte* 
     if (prefetches_rows_ && !block.prefetches_right) aim_at_next_rows(block);
     left_.list_offsets(row, block.rows, block.row_offsets);
     for (int64_t done = 0, group = first_group, panel = first_in_group; done < panels; ++done) {
-      overflows |= run_panel(block, group, panel, right + right_.offset(batch_[item].first_matrix + group, panel));
+      const int64_t next = walks_backwards_ ? first_panel + panels - 1 - done : panel;
+      overflows |= run_panel(block, group, next, right + right_.offset(batch_[item].first_matrix + group, next));
       if (++panel < right_.count()) continue;
       panel = 0;
       ++group;

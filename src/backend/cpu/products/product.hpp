@@ -28,7 +28,7 @@ class Product {
   size_t scratch_bytes() const { return threads_ * bytes_per_thread_; }
 
   /// Returns whether a value overflowed float16.
-  bool run(const Operands& operands, const void* left, const std::byte* packed_right) const;
+  bool run(const Operands& operands, const void* left, const std::byte* packed_right);
 
  private:
   /// A part of the depth, whose rows of a panel stay in cache while all tiles of a block use them.
@@ -76,6 +76,8 @@ class Product {
   int64_t block_rows_ = 0;
   bool right_stays_in_cache_ = false;
   bool prefetches_rows_ = false;
+  /// With one tile of rows, as in a recurrent layer, each run starts on the panels that the last one left in cache.
+  bool walks_backwards_ = false;
   size_t offsets_bytes_ = 0;
   size_t sums_bytes_ = 0;
   size_t bytes_per_thread_ = 0;

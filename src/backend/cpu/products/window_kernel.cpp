@@ -28,13 +28,16 @@ WindowShape shape_of(const Node& anchor, DType input) {
   const int64_t pixels = std::clamp<int64_t>(window.output.back().bounds().high, 1, 8);
   const bool takes_two_vectors = channels > lanes && (pixels + window.kernel.back()) * 2 + 3 <= processor().registers();
   const auto* pool = anchor.op.as<Pool>();
+  const int64_t group = pool ? 1 : anchor.inputs[1].shape().back().value();
+  const int64_t lines = element_count(window.kernel) / window.kernel.back() * group;
   return {.fold = !pool ? Fold::weighted_sum : (pool->fn == Fn::max ? Fold::max : Fold::sum),
           .input = input,
           .kernel = static_cast<int>(window.kernel.back()),
           .stride = static_cast<int>(window.strides.back()),
           .dilation = static_cast<int>(window.dilations.back()),
           .channels = static_cast<int>(channels),
-          .taps = static_cast<int>(element_count(window.kernel)),
+          .group = static_cast<int>(group),
+          .taps = static_cast<int>(lines * (window.kernel.back() + (group > 1 ? 1 : 0))),
           .pixels = static_cast<int>(pixels),
           .block = static_cast<int>(takes_two_vectors ? 2 * lanes : lanes)};
 }
@@ -71,7 +74,7 @@ class WindowKernel {
   int64_t pixel_bytes() const { return shape_.channels * static_cast<int64_t>(size_of(shape_.input)); }
 
   void pack(const void* filter, std::byte* packed) const {
-    const int64_t taps = shape_.taps;
+    const int64_t taps = element_count(window_of(*anchor_).kernel) * shape_.group;
     const auto channel_bytes = static_cast<int64_t>(taps * size_of(widen_->from()));
     const std::uint32_t kept_bits = is_integer(shape_.input) ? 0xffff : ~0U;
     auto* to = reinterpret_cast<std::uint32_t*>(packed);
@@ -79,8 +82,13 @@ class WindowKernel {
     for (int64_t first = 0; first < shape_.channels; first += shape_.block) {
       const int64_t count = std::min<int64_t>(shape_.block, shape_.channels - first);
       (*widen_)({static_cast<const std::byte*>(filter) + first * channel_bytes, 0}, {words.data(), 0}, 1, count* taps);
-      for (int64_t tap = 0; tap < taps; ++tap) {
-        for (int64_t i = 0; i < shape_.block; ++i) *to++ = i < count ? words[i * taps + tap] & kept_bits : 0;
+      for (int64_t line = 0; line < taps / shape_.kernel; ++line) {
+        const auto [outer, member] = std::div(line, int64_t{shape_.group});
+        for (int64_t k = 0; k < shape_.kernel; ++k) {
+          const int64_t tap = (outer * shape_.kernel + k) * shape_.group + member;
+          for (int64_t i = 0; i < shape_.block; ++i) *to++ = i < count ? words[i * taps + tap] & kept_bits : 0;
+        }
+        for (int i = 0; shape_.group > 1 && i < shape_.block; ++i) *to++ = i - i % shape_.group + member;
       }
     }
   }
@@ -121,10 +129,11 @@ class WindowKernel {
 
   /// Lists the input lines under an output line. Returns the end of the list.
   WindowLine* list_lines(const Geometry& geometry, int64_t line, WindowLine* list) const {
-    list[0] = {0, 0};
-    int64_t count = 1;
+    const int64_t line_bytes = int64_t{4} * shape_.block * (shape_.kernel + (shape_.group > 1 ? 1 : 0));
+    int64_t count = shape_.group;
+    for (int64_t k = 0; k < count; ++k) list[k] = {0, k * line_bytes};
     int64_t input_step = geometry.axes.back().input * pixel_bytes();
-    int64_t tap_step = int64_t{4} * shape_.kernel * shape_.block;
+    int64_t tap_step = line_bytes * shape_.group;
     for (size_t i = geometry.axes.size() - 1; i-- > 0;) {
       const Geometry::Axis& axis = geometry.axes[i];
       const auto [rest, output] = std::div(line, axis.output);
@@ -181,8 +190,11 @@ Kernel window_kernel(const Step& step, const StepFormat& format, std::span<const
   const bool is_byte = input == DType::u8 || input == DType::i8;
   if (!is_byte && input != DType::f32 && input != DType::f16 && input != DType::bf16) return {};
   if (const auto* conv = anchor->op.as<Conv>()) {
-    if (conv->groups != channels || anchor->inputs[1].shape().back() != 1 || element_count(conv->spacing) > 1)
-      return {};
+    // VNNI already fills its vectors from groups of four.
+    const int64_t group = anchor->inputs[1].shape().back().value();
+    const bool is_narrow =
+        group == 1 || (!is_byte && conv->groups > 1 && group > 0 && 8 % group == 0 && group < processor().lanes());
+    if (!is_narrow || conv->groups * group != channels || element_count(conv->spacing) > 1) return {};
   } else if (is_byte && anchor->op.as<Pool>()->fn == Fn::add) {
     return {};  // Its sums wrap at 8 bits.
   }

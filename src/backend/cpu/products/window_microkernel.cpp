@@ -50,7 +50,10 @@ class WindowAssembler : public FormulaAssembler {
   Vector total(int pixel, int v) const { return vector(pixel * vectors_ + v); }
   Vector weight(int tap, int v) const { return total(shape_.pixels + tap, v); }
   Vector element() const { return vector(first_reserved() - 1); }
-  bool holds_weights() const { return (shape_.pixels + shape_.kernel) * vectors_ < first_reserved(); }
+  Vector source_lanes() const { return vector(first_reserved() - 2); }
+  bool holds_weights() const {
+    return (shape_.pixels + shape_.kernel) * vectors_ + (shape_.group > 1 ? 1 : 0) < first_reserved();
+  }
   Xbyak::Address weight_in_memory(int tap, int v) const {
     return ptr[weights_ + 4 * tap * shape_.block + v * vector_bytes];
   }
@@ -108,6 +111,7 @@ class WindowAssembler : public FormulaAssembler {
     add(input_, ptr[line_ + offsetof(WindowLine, input_offset)]);
     mov(weights_, ptr[line_ + offsetof(WindowLine, weights_offset)]);
     add(weights_, block_weights_);
+    if (shape_.group > 1) vmovups(source_lanes(), weight_in_memory(shape_.kernel, 0));
     std::map<int, std::vector<std::pair<int, int>>> uses;  // The pixels and taps that read each position.
     for (int tap = 0; tap < shape_.kernel; ++tap) {
       for (int pixel = 0; pixel < shape_.pixels; ++pixel) {
@@ -133,6 +137,7 @@ class WindowAssembler : public FormulaAssembler {
     const Place place = input_ + (position * shape_.channels + v * lanes) * element_bytes_;
     load(element(), place, shape_.input, v + 1 == vectors_ ? last_part_ : nullptr);
     if (shape_.input == DType::bf16) vpslld(element(), element(), 16);
+    if (shape_.group > 1) vpermps(element(), source_lanes(), element());
   }
 
   void fold(const Vector& sum, int tap, int v) {
@@ -182,6 +187,7 @@ Code window_microkernel(const WindowShape& shape, const Formula& epilogue) {
                               shape.stride,
                               shape.dilation,
                               shape.channels,
+                              shape.group,
                               shape.taps,
                               shape.pixels,
                               shape.block};

@@ -16,7 +16,8 @@ struct WindowShape {
   int stride;
   int dilation;
   int channels;
-  int taps;    ///< Along all axes together.
+  int group;   ///< How many channels each output sums: a divisor of the lanes. Each is a line of its own.
+  int taps;    ///< The rows of a block of weights.
   int pixels;  ///< How many outputs along the line a tile has.
   int block;   ///< How many channels a tile has, in whole vectors.
 };
@@ -35,7 +36,7 @@ struct WindowRun {
   std::int64_t first;
   std::int64_t width;  ///< Positions outside [0, width) are skipped.
   std::int64_t pixels;
-  const std::byte* weights;  ///< [blocks, taps, block]
+  const std::byte* weights;  ///< [blocks, taps, block]. With groups, a line ends with the lanes that its taps read.
   std::uint32_t initial;     ///< The bits of the fold's identity.
   const std::uint32_t* constants;
   std::array<Rows, RowKernel::max_streams> streams;  ///< The epilogue's, with a row for each pixel. They are used up.
