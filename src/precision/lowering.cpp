@@ -21,6 +21,7 @@ constexpr size_t most_example_bytes = size_t{64} << 20U;
 /// Synthetic calls stop at about the work of ResNet-50 on one image.
 constexpr double synthetic_work = 4e9;
 constexpr double most_synthetic_calls = 8;
+constexpr size_t most_sizes_to_vary = 8;
 constexpr size_t most_synthetic_turns = 4096;
 
 size_t bytes_of(const Example& example) {
@@ -138,19 +139,27 @@ void Lowering::run_synthetic(const Engine& reference, const Model& model, Bindin
   if (!usual.empty() && work_at(sizes) > std::max(synthetic_work, work_at(usual.front()))) sizes = usual.front();
   const auto calls = static_cast<unsigned>(std::clamp(synthetic_work / work_at(sizes), 1.0, most_synthetic_calls));
   turn_counter_.limit = most_synthetic_turns;
-  for (const Style style : {Style::varied, Style::positive, Style::plain}) {
+  const auto works = [&](const Bindings& at, Style style) {
     for (unsigned seed = 0; seed < calls; ++seed) {
       report(options_.progress, "running samples", seed, calls);
-      Example example;
       try {
-        example = run_example(reference, synthetic_inputs(model, sizes, style, seed));
+        Example example = run_example(reference, synthetic_inputs(model, at, style, seed));
+        if (holds_nan(example.expected)) break;
+        examples_.push_back(std::move(example));
       } catch (const Error&) {
         break;  // The model does not take such inputs, which is no fault of its own.
       }
-      if (holds_nan(example.expected)) break;
-      examples_.push_back(std::move(example));
     }
-    if (!examples_.empty()) return;
+    return !examples_.empty();
+  };
+  for (const Style style : {Style::varied, Style::positive, Style::plain}) {
+    if (works(sizes, style)) return;
+  }
+  // One size may have to be the sum of two others, as a decoder's mask covers its cache and its new tokens.
+  for (const auto& [symbol, size] : sizes) {
+    Bindings longer = sizes;
+    longer[symbol] = 2 * size;
+    if (sizes.size() <= most_sizes_to_vary && works(longer, Style::varied)) return;
   }
 }
 

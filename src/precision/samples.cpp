@@ -46,12 +46,9 @@ std::optional<int64_t> fixed_batch(const Model& model) {
 
 class Regrouper {
  public:
-  Regrouper(const Model& model, const std::vector<TensorInfo>& inputs, int threads, const std::function<void(const Arrays&)>& visit)
-      : model_(model),
-        engine_inputs_(inputs),
-        threads_(threads),
-        visit_(visit),
-        fixed_batch_(fixed_batch(model)) {}
+  Regrouper(const Model& model, const std::vector<TensorInfo>& inputs, int threads,
+            const std::function<void(const Arrays&)>& visit)
+      : model_(model), engine_inputs_(inputs), threads_(threads), visit_(visit), fixed_batch_(fixed_batch(model)) {}
 
   void add(const Batch& batch) {
     file_ = batch.file;
@@ -212,7 +209,8 @@ bool has_ranks_of(const Model& model, const Arrays& arrays) {
   return true;
 }
 
-void for_each_call(Batches& batches, const Model& model, const std::vector<TensorInfo>& inputs, int threads, const std::function<void(const Arrays&)>& visit) {
+void for_each_call(Batches& batches, const Model& model, const std::vector<TensorInfo>& inputs, int threads,
+                   const std::function<void(const Arrays&)>& visit) {
   Regrouper regrouper(model, inputs, threads, visit);
   while (const std::optional<Batch> batch = batches.next()) regrouper.add(*batch);
   regrouper.finish();

@@ -111,7 +111,7 @@ def test_samples_reveal_ranges_and_other_inputs_get_an_error(tmp_path, device):
 
 
 def test_range_analysis_finds_what_no_sample_reaches(tmp_path, device):
-    table = normal(100, 64)
+    table = normal(5000, 64)
     table[77] *= 1e6
     g = Graph()
     model = finish(g, tmp_path, dense(g, g.Gather(table, g.input("id", ["batch"], np.int64)), 64, 64, "dense"))
