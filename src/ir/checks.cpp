@@ -5,14 +5,19 @@
 namespace ingot {
 namespace {
 
+/// In a cause, this starts the advice that replaces the usual one.
+constexpr std::string_view own_fix = "; fix: ";
+
 Error violation(const Check& check, const Bindings& bindings) {
   std::string cause = check.cause;
   for (const Dim& value : check.values) {
     if (const size_t at = cause.find("{}"); at != std::string::npos) cause.replace(at, 2, value.bind(bindings).text());
   }
+  const size_t end = cause.find(own_fix);
   return Error({.where = check.source,
-                .cause = std::move(cause),
-                .fix = "check the shapes of the model's inputs, and the order of their axes"});
+                .cause = cause.substr(0, end),
+                .fix = end == std::string::npos ? "check the shapes of the model's inputs, and the order of their axes"
+                                                : cause.substr(end + own_fix.size())});
 }
 
 }  // namespace

@@ -51,7 +51,8 @@ Expr bits_of(const Expr& x) {
   const Expr steps = format.steps(b);
   const Expr passed(b, searchsorted(b, steps * format.exponent_unit(), abs(value), /*after_equal=*/true));
   const Expr raised = max(passed - 1, 0);
-  const Expr finite = (raised.to(DType::u64) << format.fraction_bits) + (abs(value) / steps.at(raised, 0)).to(DType::u64);
+  const Expr finite =
+      (raised.to(DType::u64) << format.fraction_bits) + (abs(value) / steps.at(raised, 0)).to(DType::u64);
   const Expr magnitude = where(abs(value) == INFINITY, format.infinity(), finite);
   const Expr sign = (value < 0 || 1 / value < 0).to(DType::u64) << format.sign_bit;
   return where(value == value, magnitude + sign, format.nan());
@@ -65,9 +66,9 @@ Expr from_bits(const Expr& bits, DType dtype) {
   const Expr raised = max(magnitude >> format.fraction_bits, 1) - 1;
   const Expr finite = (magnitude - (raised << format.fraction_bits)).to(DType::f64) *
                       format.steps(bits.builder()).at(raised.to(DType::i32), 0);
-  const Expr size = format.has_infinity
-                        ? where(magnitude > format.infinity(), NAN, where(magnitude == format.infinity(), INFINITY, finite))
-                        : where(magnitude == format.nan(), NAN, finite);
+  const Expr size = format.has_infinity ? where(magnitude > format.infinity(), NAN,
+                                                where(magnitude == format.infinity(), INFINITY, finite))
+                                        : where(magnitude == format.nan(), NAN, finite);
   return where((bits >> format.sign_bit & 1) == 0, size, -size).to(dtype);
 }
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import ingot
+from ingot import onnx_backend
 from onnx_models import Fed, Graph, OpCase, assert_matches_onnxruntime, floats, ints, normal, positive
 
 LINE = normal(2, 4, 11)
@@ -140,7 +142,7 @@ def test_op(case, device, tmp_path):
     ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_half_pixel_for_nn"],
 )
 def test_resize_in_every_mode(coordinates, sizes, device, tmp_path):
-    graph = Graph(11 if coordinates == "tf_half_pixel_for_nn" else 19)
+    graph = Graph({"tf_half_pixel_for_nn": 11, "align_corners": 18}.get(coordinates, 19))
     x = graph.input("x", sizes)
     modes = [{"nearest_mode": mode} for mode in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")]
     modes += [{"mode": "linear"}, {"mode": "cubic"}]
@@ -149,3 +151,25 @@ def test_resize_in_every_mode(coordinates, sizes, device, tmp_path):
         for mode in modes
     ]
     assert_matches_onnxruntime(graph.model(*outputs), [{"x": IMAGE}], tmp_path, device)
+
+
+@pytest.mark.parametrize("coordinates", ["align_corners", "tf_crop_and_resize"])
+def test_a_fractional_length_is_refused_unless_pytorch_wrote_it(coordinates, device, tmp_path):
+    graph = Graph(19)
+    x, region = graph.input("x", [2, 4, None, 8]), floats(0, 0, 0, 0, 1, 1, 1, 1)
+    model = graph.model(
+        graph.Resize(x, region, floats(1, 1, 0.75, 2), mode="linear", coordinate_transformation_mode=coordinates)
+    )
+    assert_matches_onnxruntime(model, [{"x": normal(2, 4, 12, 8)}], tmp_path, device)
+    with pytest.raises(ingot.Error, match=r"length 9 to 6 and a fraction.*\n  fix: +give the node sizes"):
+        onnx_backend.prepare(model, device).run([IMAGE])
+    model.producer_name = "pytorch"
+    assert_matches_onnxruntime(model, [{"x": IMAGE}], tmp_path, device)
+
+
+def test_unpooling_restores_the_odd_size_that_was_pooled(device, tmp_path):
+    graph = Graph(19)
+    x, window = graph.input("x", [2, 4, None, None]), {"kernel_shape": [2, 2], "strides": [2, 2]}
+    pooled, places = graph.MaxPool(x, results=2, **window)
+    model = graph.model(graph.MaxUnpool(pooled, places, graph.Shape(x), **window))
+    assert_matches_onnxruntime(model, [{"x": IMAGE}], tmp_path, device)

@@ -24,8 +24,8 @@ CASES = [
     OpCase(
         "MaxUnpool",
         normal(1, 1, 2, 2),
-        ints(6, 8, 16, 18).reshape(1, 1, 2, 2),
-        Fed(ints(1, 1, 5, 5)),
+        ints(5, 7, 13, 15).reshape(1, 1, 2, 2),
+        Fed(ints(1, 1, 4, 4)),
         kernel_shape=[2, 2],
         strides=[2, 2],
     ),

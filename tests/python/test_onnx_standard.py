@@ -14,7 +14,7 @@ from onnx_models import assert_same, run_onnxruntime
 # The runner's other tests are whole networks, with made-up weights.
 CATEGORIES = ("Node", "Simple", "PyTorchConverted", "PyTorchOperator")
 DIFFERS = "differs: "
-DISPUTED = "disputed: "
+NOISE = "noise: "
 NODE_DATA = Path(onnx.backend.test.__file__).parent / "data" / "node"
 
 
@@ -46,7 +46,7 @@ def test_standard(name, device):
     run = getattr(CASES[name](), f"{name}_{device}")
     if name not in FAILURES:
         run()
-    elif FAILURES[name].startswith((DIFFERS, DISPUTED)):
+    elif FAILURES[name].startswith((DIFFERS, NOISE)):
         with pytest.raises(AssertionError, match="Not equal to tolerance"):
             run()
     elif FAILURES[name].startswith("runner: "):
@@ -64,12 +64,15 @@ def test_loop16_seq_none(start, device):
     assert_same(onnx_backend.prepare(model, device).engine.run(feed), run_onnxruntime(model, feed))
 
 
-@pytest.mark.parametrize("name", [name for name, reason in FAILURES.items() if reason.startswith(DISPUTED)])
-def test_onnxruntime_agrees_where_a_test_is_disputed(name, device):
-    model = onnx.load(NODE_DATA / name / "model.onnx")
-    tensors = map(onnx.load_tensor, (NODE_DATA / name).glob("test_data_set_0/input_*.pb"))
-    feed = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in tensors}
-    assert_same(onnx_backend.prepare(model, device).engine.run(feed), run_onnxruntime(model, feed))
+@pytest.mark.parametrize("name", [name for name, reason in FAILURES.items() if reason.startswith(NOISE)])
+def test_the_exact_inverse_dft_fails_those_tests_and_is_ours(name, device):
+    folder = NODE_DATA / name / "test_data_set_0"
+    *inputs, expected = (onnx.numpy_helper.to_array(onnx.load_tensor(file)) for file in sorted(folder.iterdir()))
+    signal = np.fft.ifft(inputs[0].astype(np.float64).view(np.complex128), axis=1)
+    exact = np.concatenate([signal.real, signal.imag], -1)
+    assert not np.allclose(exact, expected, rtol=1e-3, atol=1e-7)
+    (result,) = onnx_backend.prepare(onnx.load(NODE_DATA / name / "model.onnx"), device).run(inputs)
+    np.testing.assert_allclose(result, exact, rtol=1e-6, atol=1e-5)
 
 
 def test_the_list_names_real_tests_and_only_random_ones_differ():

@@ -24,6 +24,15 @@ Value OnnxNode::input(size_t index) {
   return value;
 }
 
+bool OnnxNode::input_comes_from(size_t index, std::string_view op_type) const {
+  return index < input_count() && std::ranges::any_of(
+                                      scope_->graph().nodes,
+                                      [&](const NodeProto& node) {
+                                        return std::ranges::count(node.outputs, proto_->inputs[index]) > 0 &&
+                                               qualified_type_of(node) == op_type;
+                                      });
+}
+
 Values OnnxNode::inputs() {
   Values values = {input(0)};
   while (values.size() < proto_->inputs.size()) values.push_back(input(values.size()));

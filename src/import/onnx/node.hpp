@@ -38,6 +38,8 @@ class OnnxNode {
   Values inputs();
   /// An input that may be a sequence, an optional or a map.
   Datum datum(size_t index);
+  /// Whether a node of this type, in the same graph, gives the input.
+  bool input_comes_from(size_t index, std::string_view op_type) const;
 
   // Operands that a row needs as numbers, such as axes. If one arrives at run time, the whole row is run again for each
   // possible answer, in a branch of its own, and any other value fails the call. So does an answer that the row

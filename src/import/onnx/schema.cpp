@@ -182,6 +182,7 @@ ModelProto parse_model(std::string_view file) {
   ModelProto model;
   for_each_field(file, [&](const WireField& field) {
     switch (field.number()) {
+      case 2: model.producer = field.bytes(); break;
       case 7: model.graph = parse_graph(field.bytes(), 0); break;
       case 8: import_opset(model.opsets, field.bytes()); break;
       case 25: add_function(model, field.bytes()); break;

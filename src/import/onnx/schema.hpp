@@ -82,6 +82,7 @@ struct ModelProto {
   GraphProto graph;
   std::map<std::tuple<Name, Name, Name>, FunctionProto> functions;  ///< By domain, name and overload.
   Opsets opsets;
+  Name producer;  ///< The program that wrote the file.
 
   /// The model's own function that `node` calls, if any.
   const FunctionProto* function_called_by(const NodeProto& node) const;

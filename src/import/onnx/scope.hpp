@@ -26,6 +26,8 @@ class Scope {
 
   /// The version of the node's domain. One that the model does not import counts as the newest.
   int64_t opset_of(const NodeProto& node) const;
+  const ModelProto& model() const { return *model_; }
+  const GraphProto& graph() const { return *graph_; }
   Builder& builder() const { return *builder_; }
   TensorReader& tensors() const { return *tensors_; }
 

@@ -14,7 +14,8 @@ struct Rule {
 
 Values linear_attention(Builder& b, OnnxNode& n) {
   const Rule rule = n.choice<Rule>(
-      "update_rule", {{"gated_delta", {true, true}}, {"gated", {true, false}}, {"delta", {false, true}}, {"linear", {false, false}}});
+      "update_rule",
+      {{"gated_delta", {true, true}}, {"gated", {true, false}}, {"delta", {false, true}}, {"linear", {false, false}}});
   n.waive("chunk_size");  // It is a hint for tuning.
   const auto heads = n.attr<int64_t>("kv_num_heads");
   const auto query_heads = n.attr<int64_t>("q_num_heads");
@@ -34,7 +35,8 @@ Values linear_attention(Builder& b, OnnxNode& n) {
   const Dim& key_size = q.shape()[3];
   const Dim& value_size = v.shape()[3];
   const Value past = n.optional_input(3);
-  const Value initial = b.broadcast_to(past ? b.cast(past, wide) : b.scalar(0, wide), {batch, heads, key_size, value_size});
+  const Value initial =
+      b.broadcast_to(past ? b.cast(past, wide) : b.scalar(0, wide), {batch, heads, key_size, value_size});
 
   const auto step = [&](Value time, const Data& carried) -> Data {
     const auto row = [&](const Expr& x) { return Expr(b, b.unsqueeze(x.at(time, 1), {2})); };
@@ -50,7 +52,8 @@ Values linear_attention(Builder& b, OnnxNode& n) {
   const Data end = repeat_times(b, b.size_value(length, DType::i64), {initial, sequence_of({})}, step);
   const float given = n.number("scale", 0);
   const Expr scale = given != 0 ? Expr(given) : 1 / sqrt(size_expr(b, key_size, wide));
-  const Expr outputs = Expr(b, b.move_axis(stacked(b, end.back(), length), 0, 1)).reshaped({batch, q.shape()[1], query_heads * value_size});
+  const Expr outputs = Expr(b, b.move_axis(stacked(b, end.back(), length), 0, 1))
+                           .reshaped({batch, q.shape()[1], query_heads * value_size});
   return {(outputs * scale).to(dtype), b.cast(end.front().value, past ? past.dtype() : dtype)};
 }
 

@@ -121,13 +121,15 @@ Values few_bit_product(Builder& b, OnnxNode& n) {
 /// What the codes of bitsandbytes stand for: a 4-bit float, or the quantiles of a normal distribution.
 Tensor four_bit_levels(int64_t kind) {
   if (kind == 1) {
-    return Tensor::of<float>({16}, {-1.0F, -0.6961928F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F, -0.09105004F, 0.0F,
-        0.0795803F, 0.1609302F, 0.2461123F, 0.33791524F, 0.44070983F, 0.562617F, 0.72295684F, 1.0F});
+    return Tensor::of<float>(
+        {16}, {-1.0F, -0.6961928F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F, -0.09105004F, 0.0F,
+               0.0795803F, 0.1609302F, 0.2461123F, 0.33791524F, 0.44070983F, 0.562617F, 0.72295684F, 1.0F});
   }
   if (kind != 0) OnnxNode::refuse(format("quant_type = {}", kind));
   std::vector<float> levels;
   for (const float sign : {1.0F, -1.0F}) {
-    for (const float twelfths : {0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F}) levels.push_back(sign * twelfths / 12);
+    for (const float twelfths : {0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F})
+      levels.push_back(sign * twelfths / 12);
   }
   return Tensor::of({16}, levels);
 }
@@ -141,7 +143,8 @@ Values four_bit_float_product(Builder& b, OnnxNode& n) {
     const Value pairs = inner.reverse(unpacked(inner, inner.reshape(given[0], {-1, 1}), 4, 2), {1});
     const Value codes = inner.narrow(inner.reshape(pairs, {-1}), 0, 0, element_count(shape));
     const Value values = inner.gather(inner.constant(levels), inner.cast(codes, DType::i32), 0);
-    const Value matrix = inner.reshape(dequantize_along(inner, values, {given[1]}, 0, n.attr<int64_t>("block_size")), shape);
+    const Value matrix =
+        inner.reshape(dequantize_along(inner, values, {given[1]}, 0, n.attr<int64_t>("block_size")), shape);
     return n.flag("transB", true) ? inner.transpose(matrix, {1, 0}) : matrix;
   });
   return {b.matmul(n.input(0), weights)};

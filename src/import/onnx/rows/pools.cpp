@@ -88,6 +88,16 @@ Values pool_lp(Builder& b, OnnxNode& n) {
   });
 }
 
+/// The standard's reference counts places within the inferred shape, and ONNX Runtime within the given one.
+void require_same_places(Builder& b, const Shape& inferred, const Shape& given) {
+  for (size_t axis = 0; axis < given.size(); ++axis) {
+    b.checks.equal(given[axis], inferred[axis],
+                   "output_shape has the size {} where the windows give {}, and runtimes disagree on which of the two "
+                   "the indices count in; fix: take the indices straight from MaxPool, or drop output_shape and pad "
+                   "the result");
+  }
+}
+
 /// The places count within the output, as MaxPool's do within its input.
 Values unpool(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
@@ -100,7 +110,11 @@ Values unpool(Builder& b, OnnxNode& n) {
     shape[axis + 2] = (shape[axis + 2] - 1) * entry_for(options.strides, axis, rank, 1) + kernel[axis] -
                       entry_for(options.before, axis, rank, 0) - entry_for(options.after, axis, rank, 0);
   }
-  if (const Value given = n.optional_input(2)) shape = counts_of(b, given);
+  if (const Value given = n.optional_input(2)) {
+    const Shape inferred = std::exchange(shape, counts_of(b, given));
+    require(shape.size() == inferred.size(), "output_shape has {} sizes but needs {}", shape.size(), inferred.size());
+    if (!n.input_comes_from(1, "MaxPool")) require_same_places(b, inferred, shape);
+  }
   const Value zeros = b.broadcast_to(b.scalar(0, x.dtype()), {element_count(shape)});
   return {b.reshape(scatter(b, Combine::replace, zeros, {n.input(1)}, x), shape)};
 }

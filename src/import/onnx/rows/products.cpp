@@ -29,13 +29,15 @@ Values inverse(Builder& b, OnnxNode& n) {
 Values distances(Builder& b, OnnxNode& n) {
   const Value difference = b.sub(b.unsqueeze(n.input(0), {1}), n.input(1));
   const Value squares = b.reduce(Fn::add, b.mul(difference, difference), {2}, false);
-  return {n.choice<bool>("metric", {{"sqeuclidean", false}, {"euclidean", true}}) ? b.apply(Fn::sqrt, {squares}) : squares};
+  return {n.choice<bool>("metric", {{"sqeuclidean", false}, {"euclidean", true}}) ? b.apply(Fn::sqrt, {squares})
+                                                                                  : squares};
 }
 
 constexpr auto rows = std::to_array<OnnxOp>({
     {"com.microsoft.CDist", distances},
     {"com.microsoft.Inverse", inverse},
-    {"Det", [](Builder& b, OnnxNode& n) -> Values { return {determinant(square_matrices(b, n)).to(n.input(0).dtype())}; }},
+    {"Det",
+     [](Builder& b, OnnxNode& n) -> Values { return {determinant(square_matrices(b, n)).to(n.input(0).dtype())}; }},
     {"Gemm", gemm},
     {"MatMul", [](Builder& b, OnnxNode& n) -> Values { return {b.matmul(n.input(0), n.input(1))}; }},
     {"Einsum",

@@ -3,6 +3,7 @@
 
 #include "import/onnx/rows/resize_geometry.hpp"
 #include "import/onnx/rows/run_time_sizes.hpp"
+#include "import/onnx/scope.hpp"
 #include "import/onnx/table.hpp"
 #include "ops/activations.hpp"
 #include "ops/quantization.hpp"
@@ -116,6 +117,13 @@ Value fill_outside(Builder& b, Value y, const ResizedAxis& resized, float fill) 
   return b.select(along_axis(b, is_inside, resized.axis, y.rank()), y, fill);
 }
 
+/// Two modes divide by the resized length. ONNX Runtime and PyTorch round it down first, as the standard did before
+/// opset 19. Its reference now keeps the fraction.
+bool may_mean_fractional_length(const OnnxNode& n, Coordinates coordinates) {
+  return (coordinates == Coordinates::align_corners || coordinates == Coordinates::tf_crop_and_resize) &&
+         n.in_opset(Since{19}) && n.scope().model().producer != "pytorch";
+}
+
 Values resize(Builder& b, OnnxNode& n) {
   Value x = n.input(0);
   const Value region = n.optional_input(1);
@@ -127,6 +135,9 @@ Values resize(Builder& b, OnnxNode& n) {
   auto resized_axes = is_given(sizes) ? resize_to_sizes(b, n, x, axes, sizes) : resize_by_scales(b, x, axes, scales);
   const Interpolation how = interpolation_of(n);
   if (how.coordinates == Coordinates::tf_crop_and_resize && is_given(region)) set_region(b, resized_axes, region);
+  if (is_given(scales) && may_mean_fractional_length(n, how.coordinates)) {
+    for (const ResizedAxis& resized : resized_axes) require_whole_length(b, resized);
+  }
   const float fill = n.number("extrapolation_value", 0);
   const DType dtype = x.dtype();
   if (how.kernel != Kernel::nearest && !is_float(dtype)) x = b.cast(x, DType::f32);

@@ -8,20 +8,37 @@
 namespace ingot::onnx {
 namespace {
 
-/// floor(size * scale). A symbolic size needs the scale as a fraction: the simplest one that rounds to it, which is
-/// what the model's author wrote.
-Dim scaled_size(const Dim& size, float scale) {
-  constexpr int64_t largest_denominator = 1 << 24;
-  require(scale > 0 && scale < static_cast<float>(largest_denominator), "the scale {} is out of range", scale);
-  if (scale == 1) return size;
-  if (size.is_constant()) return static_cast<int64_t>(static_cast<float>(size.value()) * scale);
+constexpr int64_t largest_term = 1 << 24;
+
+/// The simplest numerator and denominator that round to `scale`, which are what the model's author wrote.
+std::pair<int64_t, int64_t> fraction_of(float scale) {
   for (int64_t denominator = 1;; ++denominator) {
     const double numerator = std::round(static_cast<double>(denominator) * scale);
-    if (static_cast<float>(numerator / static_cast<double>(denominator)) == scale ||
-        denominator == largest_denominator) {
-      return size * static_cast<int64_t>(numerator) / denominator;
+    if (static_cast<float>(numerator / static_cast<double>(denominator)) == scale || denominator == largest_term) {
+      return {static_cast<int64_t>(numerator), denominator};
     }
   }
+}
+
+/// floor(size * scale).
+Dim scaled_size(const Dim& size, float scale) {
+  require(scale > 0 && scale < static_cast<float>(largest_term), "the scale {} is out of range", scale);
+  if (scale == 1) return size;
+  if (size.is_constant()) return static_cast<int64_t>(static_cast<float>(size.value()) * scale);
+  const auto [numerator, denominator] = fraction_of(scale);
+  return size * numerator / denominator;
+}
+
+/// Zero if the scaled length is a whole number, and otherwise positive.
+Dim rounded_away(Builder& b, const ResizedAxis& resized) {
+  const auto known = scalar_of(resized.scale);
+  if (known == 1) return 0;
+  if (known && !resized.input.is_constant()) {
+    const auto [numerator, denominator] = fraction_of(static_cast<float>(*known));
+    return resized.input * numerator - resized.output * denominator;
+  }
+  const Value length = b.mul(b.size_value(resized.input, DType::f32), resized.scale);
+  return b.count_of(b.cast(b.less(b.apply(Fn::floor, {length}), length), DType::i64));
 }
 
 enum class AspectRatio : std::uint8_t { stretch, not_larger, not_smaller };
@@ -77,6 +94,13 @@ std::vector<ResizedAxis> resize_to_sizes(Builder& b, OnnxNode& n, Value x, const
                                                                          {"not_smaller", AspectRatio::not_smaller}});
   if (policy != AspectRatio::stretch) keep_aspect_ratio(b, resized, policy);
   return resized;
+}
+
+void require_whole_length(Builder& b, const ResizedAxis& resized) {
+  b.checks.non_negative(Dim(0) - rounded_away(b, resized),
+                        "the scale takes the length {} to {} and a fraction, and runtimes disagree on where the last "
+                        "sample then lies; fix: give the node sizes instead of scales",
+                        {resized.input, resized.output});
 }
 
 Value sample_places(Builder& b, const ResizedAxis& resized, Coordinates coordinates) {

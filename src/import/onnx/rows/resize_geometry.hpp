@@ -30,6 +30,9 @@ std::vector<ResizedAxis> resize_by_scales(Builder& b, Value x, const Ints& axes,
 /// Reads the node's keep_aspect_ratio_policy.
 std::vector<ResizedAxis> resize_to_sizes(Builder& b, OnnxNode& n, Value x, const Ints& axes, Value sizes);
 
+/// Refuses a given scale that makes the length fractional, as soon as the sizes are known.
+void require_whole_length(Builder& b, const ResizedAxis& resized);
+
 /// The input coordinate of each output element.
 Value sample_places(Builder& b, const ResizedAxis& resized, Coordinates coordinates);
 

@@ -18,7 +18,8 @@ struct Transform {
 /// Along the axis before the last.
 Value transformed(Builder& b, Value x, const Dim& length, Transform how) {
   const Dim parts = x.shape().back();
-  for (const Dim& margin : {parts - 1, 2 - parts}) b.checks.non_negative(margin, "the last axis has size {}, not 1 or 2", {parts});
+  for (const Dim& margin : {parts - 1, 2 - parts})
+    b.checks.non_negative(margin, "the last axis has size {}, not 1 or 2", {parts});
   Shape after(x.rank(), 0);
   after.back() = 2 - parts;
   if (!parts.is_constant()) x = b.pad(x, Shape(x.rank(), 0), after, 0);

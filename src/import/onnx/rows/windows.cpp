@@ -103,7 +103,8 @@ Value filter_of(Builder& b, OnnxNode& n, Value weights) {
   // The attribute fixes the sizes of a filter that the model computes.
   Shape shape = filter.shape();
   for (size_t axis = 0; axis < kernel.size(); ++axis) {
-    b.checks.equal(std::exchange(shape[axis + 1], kernel[axis]), kernel[axis], "the filter has a size of {} where kernel_shape has {}");
+    b.checks.equal(std::exchange(shape[axis + 1], kernel[axis]), kernel[axis],
+                   "the filter has a size of {} where kernel_shape has {}");
   }
   return b.reshape(filter, shape);
 }
