@@ -44,6 +44,7 @@ struct Instruction {
   size_t buffer = 0;
   Dim variable = {};
   DType rounded_to = DType::f32;
+  bool approximate = false;  ///< An error near 1e-6 will do: see rounding.hpp.
 };
 
 struct Store {

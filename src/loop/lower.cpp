@@ -154,13 +154,6 @@ std::vector<Loop> lower_concat(const Graph& body, const Node& anchor, size_t axi
   return loops;
 }
 
-Loop store_product(LoopWriter&& writer, const Graph& body, const Shape& index) {
-  const Value product = anchor_of(body)->result();
-  writer.begin_phase();
-  writer.define(product, writer.emit({.kind = Instruction::Kind::product, .dtype = product.dtype()}));
-  return store_result(std::move(writer), body, index);
-}
-
 bool shares_right_operand(const Node& product) {
   return element_count(all_but_last(product.inputs[1].shape(), 2)) == 1;
 }
@@ -193,10 +186,27 @@ std::vector<Loop> lower(const Graph& body) {
   return {store_result(std::move(writer), body, index)};
 }
 
-Loop lower_epilogue(const Graph& body) {
+Loop lower_epilogue(const Graph& body) { return lower_epilogue(body, body.outputs.front().shape(), std::identity()); }
+
+Loop lower_epilogue(const Graph& body, const Shape& extents, const std::function<Shape(const Shape&)>& index) {
+  const Value product = anchor_of(body)->result();
   LoopWriter writer(body);
-  const Shape index = writer.add_axes(body.outputs.front().shape());
-  return store_product(std::move(writer), body, index);
+  const Shape at = index(writer.add_axes(extents));
+  writer.begin_phase();
+  writer.define(product, writer.emit({.kind = Instruction::Kind::product, .dtype = product.dtype()}));
+  return store_result(std::move(writer), body, at);
+}
+
+Loop lower_read(const Graph& body, Value value, const Shape& extents, const std::function<Place(const Shape&)>& place) {
+  LoopWriter writer(body);
+  const Shape at = writer.add_axes(extents);
+  const auto [index, guards] = place(at);
+  writer.begin_phase();
+  const Id element = guards.empty()
+                         ? writer.read(value, {index})
+                         : writer.read_or(value, {index}, guards, writer.literal(identity_of(Fn::add, value.dtype())));
+  writer.store(element, ravel(at, extents));
+  return std::move(writer).finish();
 }
 
 GemmSizes gemm_sizes(const Node& anchor) {
@@ -237,10 +247,9 @@ Loop lower_gemm_left(const Graph& body, const Dim& padded_depth) {
 Loop lower_gemm_epilogue(const Graph& body) {
   const Node& anchor = *anchor_of(body);
   const GemmSizes sizes = gemm_sizes(anchor);
-  LoopWriter writer(body);
-  const Shape at = writer.add_axes({sizes.batch, sizes.rows, sizes.columns});
-  const Dim column = group_of(anchor, at[0]) * sizes.columns + at[2];
-  return store_product(std::move(writer), body, joined(row_index(anchor, at[0], at[1]), {column}));
+  return lower_epilogue(body, {sizes.batch, sizes.rows, sizes.columns}, [&](const Shape& at) {
+    return joined(row_index(anchor, at[0], at[1]), {group_of(anchor, at[0]) * sizes.columns + at[2]});
+  });
 }
 
 }  // namespace ingot::loop

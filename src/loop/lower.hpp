@@ -1,8 +1,7 @@
 // From the body of a Fused node to loops. Input `buffer` i is the body's parameter i.
 #pragma once
 
-#include "ir/graph.hpp"
-#include "loop/loop.hpp"
+#include "loop/writer.hpp"
 
 namespace ingot::loop {
 
@@ -12,6 +11,12 @@ std::vector<Loop> lower(const Graph& body);
 /// Computes and stores the result from the anchor's, which it reads as a `product`. One phase; the axes are the
 /// anchor's, unmerged.
 Loop lower_epilogue(const Graph& body);
+/// The same over axes of `extents`, from whose variables `index` gives the place in the anchor.
+Loop lower_epilogue(const Graph& body, const Shape& extents, const std::function<Shape(const Shape&)>& index);
+
+/// The element of `value` at `place` of the variables of `extents`, or zero where a guard is negative. The store holds
+/// it.
+Loop lower_read(const Graph& body, Value value, const Shape& extents, const std::function<Place(const Shape&)>& place);
 
 /// A convolution or matrix product as `batch` products of [rows, depth] by [depth, columns].
 struct GemmSizes {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ops/builder.hpp"
+#include "ops/elementwise.hpp"
 #include "ops/movement.hpp"
 #include "ops/regions.hpp"
 #include "passes/storage.hpp"
@@ -36,7 +37,10 @@ class BodyMaker {
     Values inputs;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const Value input = node.inputs[i];
-      const bool is_literal = scalar_of(input) && !needs_stored_operand(node, i, policy_);
+      const auto* map = node.op.as<Map>();
+      const bool is_scale =
+          policy_.passes_scales && map && (map->fn == Fn::mul || map->fn == Fn::div) && is_float(input.dtype());
+      const bool is_literal = scalar_of(input) && !is_scale && !needs_stored_operand(node, i, policy_);
       inputs.push_back(in_memory_.contains(input) && !is_literal ? parameter_for(input) : inlined(input));
     }
     return append(body_, node.op, inputs, node.source);

@@ -8,6 +8,10 @@ namespace ingot {
 struct FusionPolicy {
   /// Whether the op can read operand `index` through movement ops, instead of from a stored tensor.
   std::function<bool(const Node& anchor, size_t index)> reads_through;
+  /// Scalar factors are inputs too, so that layers which differ only in their scales have the same body.
+  bool passes_scales = false;
+  /// Whether it computes each element of its first operand once, so that arithmetic there need not be stored.
+  std::function<bool(const Node& anchor)> reads_once = [](const Node& /*anchor*/) { return false; };
 };
 
 /// Groups a graph of kernel ops into steps. The result holds only parameters, constants, reshapes (which rename a

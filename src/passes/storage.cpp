@@ -49,6 +49,7 @@ struct Walk {
 struct NodeInfo {
   std::vector<size_t> users;  ///< One for each use. A graph output counts as a use past the last node.
   std::set<size_t> walks;
+  size_t depth = 0;  ///< The most anchors on a path to it.
   bool must_store = false;
   bool in_epilogue = false;
   bool feeds_epilogue = false;  ///< An anchor, or an op of its epilogue, other than the last.
@@ -69,10 +70,14 @@ class StorageChooser {
   }
 
   std::unordered_set<const Node*> run() && {
-    // Later anchors choose first: a residual sum joins the operand that is ready last.
-    for (size_t place = nodes_.size(); place-- > 0;) {
-      if (is_anchor(*nodes_[place])) claim_epilogue(place);
+    // Deeper anchors choose first: a residual sum joins the operand that is ready last.
+    std::set<std::pair<size_t, size_t>, std::greater<>> anchors;
+    for (size_t place = 0; place < nodes_.size(); ++place) {
+      size_t& depth = info_[place].depth;
+      for (const Value& input : nodes_[place]->inputs) depth = std::max(depth, info(input).depth);
+      if (is_anchor(*nodes_[place])) anchors.emplace(++depth, place);
     }
+    for (const auto& [depth, place] : anchors) claim_epilogue(place);
     for (size_t place = nodes_.size(); place-- > 0;) decide(place);
     return std::move(stored_);
   }
@@ -144,8 +149,9 @@ class StorageChooser {
     } else if (is_elementwise(node) && operand.shape() == node.types.front().shape) {
       info(operand).walks.insert(walk);
     } else {
-      const bool repeats = walks_[walk].repeats || is_elementwise(node) || rereads_operands(node) ||
-                           node.op.is<Broadcast>() || node.op.is<Gather>() || (node.op.is<Pad>() && index == 1);
+      const bool rereads = rereads_operands(node) && !(index == 0 && policy_.reads_once(node));
+      const bool repeats = walks_[walk].repeats || is_elementwise(node) || rereads || node.op.is<Broadcast>() ||
+                           node.op.is<Gather>() || (node.op.is<Pad>() && index == 1);
       info(operand).walks.insert(add_walk({walks_[walk].step, repeats}));
     }
   }

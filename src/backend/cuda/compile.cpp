@@ -1,5 +1,6 @@
 #include "backend/cuda/compile.hpp"
 
+#include "backend/cuda/codegen/groups.hpp"
 #include "backend/cuda/device.hpp"
 #include "backend/cuda/prepare.hpp"
 #include "backend/cuda/program.hpp"
@@ -19,15 +20,18 @@ std::vector<Bindings> profiles_of(const Graph& graph, const CompileOptions& opti
   return {guess};
 }
 
-/// A graph on its way to a program.
+/// A graph on its way to a program. Each step finds its best tactic; then each group competes with its steps' best.
 class Compilation {
  public:
-  Compilation(const Graph& graph, const CompileOptions& options, const Target& target, std::string_view hardware)
+  /// Gives the contests their winners.
+  using Judge = std::function<void(std::vector<Contest>&)>;
+
+  Compilation(const Graph& graph, const CompileOptions& options, const Target& target, std::string hardware)
       : options_(options),
         target_(target),
+        hardware_(std::move(hardware)),
         prepared_(prepare(graph, options, target)),
         profiles_(profiles_of(graph, options)),
-        contests_(list_contests(prepared_.problems, profiles_, hardware)),
         saved_(parse_records(options.saved_tuning)),
         library_(target.architecture, saved_) {}
 
@@ -37,59 +41,123 @@ class Compilation {
                      device_attribute(options.device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)},
                     device_name(options.device)) {}
 
-  std::vector<Contest>& contests() { return contests_.all; }
-
-  size_t compile_every_candidate() {
-    std::vector<Candidate> all;
-    for (const Contest& contest : contests())
-      all.insert(all.end(), contest.candidates.begin(), contest.candidates.end());
-    return library_.compile(write_tactics(all, options_.progress), options_.progress);
-  }
-
-  std::unique_ptr<Program> make_program() {
-    for (Contest& contest : contests()) {
+  void judge_by_time(std::vector<Contest>& contests) {
+    for (Contest& contest : contests) {
       if (!options_.profiles_can_run) contest.winner = 0;
     }
-    decide(contests(), options_.device, library_, saved_, options_.progress);
+    decide(contests, options_.device, library_, saved_, options_.progress);
+  }
+
+  /// Returns the number of kernels, and the most candidates that a contest has.
+  std::pair<size_t, size_t> compile_every_candidate() {
+    std::vector<Candidate> all;
+    size_t most = 1;
+    hold_contests([&](std::vector<Contest>& contests) {
+      for (Contest& contest : contests) {
+        all.insert(all.end(), contest.candidates.begin(), contest.candidates.end());
+        most = std::max(most, contest.candidates.size());
+        contest.winner = 0;
+      }
+    });
+    build_tactics(all, library_, options_.progress);
+    return {library_.size(), most};
+  }
+
+  std::unique_ptr<Program> make_program(const Judge& judge) {
+    const Outcome outcome = hold_contests(judge);
     auto program = std::make_unique<GpuProgram>();
     program->device = options_.device;
     program->target = target_;
     program->schedule = prepared_.schedule;
-    const std::vector<Variant> winners = load_winners(program->saved_tuning);
-    for (size_t step = 0; step < contests_.of_step.size(); ++step) {
-      auto& variants = program->variants.emplace_back();
-      for (size_t profile = 0; profile < profiles_.size(); ++profile) {
-        variants.emplace_back(winners[contests_.of_step[step][profile]]).log_size =
-            log_size_of(program->schedule, program->schedule.steps[step], profiles_[profile]);
-      }
+    Records records = outcome.choices;
+    const std::vector<std::vector<Variant>> winners = load(outcome.winners, records);
+    program->saved_tuning = serialize(records);
+    for (size_t profile = 0; profile < profiles_.size(); ++profile) {
+      std::vector<Variant>& variants = program->variants.emplace_back();
+      for (const size_t winner : outcome.sequences[profile])
+        variants.insert(variants.end(), winners[winner].begin(), winners[winner].end());
+      for (size_t step = 0; step < variants.size(); ++step)
+        variants[step].log_size = log_size_of(program->schedule, program->schedule.steps[step], profiles_[profile]);
     }
     place_constants(*program, options_.progress);
     return program;
   }
 
  private:
-  std::vector<Variant> load_winners(std::string& tuning) {
-    std::vector<Candidate> chosen;
-    for (const Contest& contest : contests()) chosen.push_back(contest.candidates.at(contest.winner.value()));
-    std::vector<Tactic> tactics = write_tactics(chosen, options_.progress);
-    library_.compile(tactics, options_.progress);
-    Records records;
-    std::vector<Variant> winners;
-    for (size_t i = 0; i < chosen.size(); ++i) {
-      records[contests()[i].key] = chosen[i].name;
-      library_.save(tactics[i], records);
-      auto functions = library_.load(options_.device, tactics[i]);
-      winners.push_back({chosen[i].name, std::make_shared<const Tactic>(std::move(tactics[i])), std::move(functions)});
+  struct Outcome {
+    Records choices;
+    std::vector<Candidate> winners;
+    std::vector<std::vector<size_t>> sequences;  ///< For each profile, the winners that run its steps, in order.
+  };
+
+  Outcome hold_contests(const Judge& judge) const {
+    const std::span<const Problem> problems = prepared_.problems;
+    Contests steps(hardware_);
+    std::vector<std::vector<size_t>> step_contests(profiles_.size());
+    for (size_t profile = 0; profile < profiles_.size(); ++profile) {
+      for (const Problem& problem : problems) {
+        const auto list = [&] { return candidates_for(problem, profiles_[profile]); };
+        step_contests[profile].push_back(steps.enter({&problem, 1}, profiles_[profile], list));
+      }
     }
-    tuning = serialize(records);
-    return winners;
+    judge(steps.all);
+
+    Contests groups(hardware_);
+    std::vector<std::vector<size_t>> group_contests(profiles_.size());
+    for (size_t first = 0, size = 0; first < problems.size(); first += size) {
+      size = group_size(problems.subspan(first));
+      for (size_t profile = 0; profile < profiles_.size() && size > 1; ++profile) {
+        std::vector<Candidate> apart;
+        for (size_t i = first; i < first + size; ++i) apart.push_back(steps.all[step_contests[profile][i]].chosen());
+        const auto list = [&] { return group_candidates(problems.subspan(first, size), apart, profiles_[profile]); };
+        group_contests[profile].resize(first + 1, no_contest);
+        group_contests[profile][first] = groups.enter(problems.subspan(first, size), profiles_[profile], list);
+      }
+    }
+    judge(groups.all);
+
+    Outcome outcome;
+    std::map<const Contest*, size_t> places;
+    for (size_t profile = 0; profile < profiles_.size(); ++profile) {
+      group_contests[profile].resize(problems.size(), no_contest);
+      std::vector<size_t>& sequence = outcome.sequences.emplace_back();
+      for (size_t step = 0; step < problems.size();) {
+        const size_t group = group_contests[profile][step];
+        const bool is_fused = group != no_contest && groups.all[group].winner > 0;
+        const Contest& contest = is_fused ? groups.all[group] : steps.all[step_contests[profile][step]];
+        const auto [place, is_new] = places.try_emplace(&contest, outcome.winners.size());
+        if (is_new) outcome.winners.push_back(contest.chosen());
+        sequence.push_back(place->second);
+        step += contest.steps.size();
+      }
+    }
+    for (const Contests* round : {&steps, &groups}) {
+      for (const Contest& contest : round->all) outcome.choices[contest.key] = contest.chosen().name;
+    }
+    return outcome;
   }
+
+  std::vector<std::vector<Variant>> load(std::span<const Candidate> winners, Records& records) {
+    std::vector<std::vector<Variant>> loaded;
+    for (Tactics& tactics : build_tactics(winners, library_, options_.progress)) {
+      const std::string& name = winners[loaded.size()].name;
+      std::vector<Variant>& variants = loaded.emplace_back();
+      for (Tactic& tactic : tactics) {
+        library_.save(tactic, records);
+        auto functions = library_.load(options_.device, tactic);
+        variants.push_back({name, std::make_shared<const Tactic>(std::move(tactic)), std::move(functions)});
+      }
+    }
+    return loaded;
+  }
+
+  static constexpr size_t no_contest = SIZE_MAX;
 
   const CompileOptions& options_;
   Target target_;
+  std::string hardware_;
   Prepared prepared_;
   std::vector<Bindings> profiles_;
-  Contests contests_;
   Records saved_;
   KernelLibrary library_;
 };
@@ -97,25 +165,31 @@ class Compilation {
 }  // namespace
 
 std::unique_ptr<Program> compile(const Graph& graph, const CompileOptions& options) {
-  return Compilation(graph, options).make_program();
+  Compilation compilation(graph, options);
+  return compilation.make_program([&](std::vector<Contest>& contests) { compilation.judge_by_time(contests); });
 }
 
 std::vector<std::unique_ptr<Program>> compile_every_tactic(const Graph& graph, const CompileOptions& options) {
   Compilation compilation(graph, options);
-  compilation.compile_every_candidate();
-  size_t rounds = 1;
-  for (const Contest& contest : compilation.contests()) rounds = std::max(rounds, contest.candidates.size());
+  const size_t rounds = compilation.compile_every_candidate().second;
   std::vector<std::unique_ptr<Program>> programs;
-  for (size_t round = 0; round < rounds; ++round) {
-    for (Contest& contest : compilation.contests()) contest.winner = round % contest.candidates.size();
-    programs.push_back(compilation.make_program());
+  size_t group_rounds = 0;
+  // First each step's candidates, with the groups apart; then each group's.
+  for (size_t round = 0; round < rounds + group_rounds; ++round) {
+    programs.push_back(compilation.make_program([&](std::vector<Contest>& contests) {
+      for (Contest& contest : contests) {
+        const bool is_group = contest.steps.size() > 1;
+        if (is_group) group_rounds = std::max(group_rounds, contest.candidates.size() - 1);
+        contest.winner = (is_group ? std::max(round + 1, rounds) - rounds : round) % contest.candidates.size();
+      }
+    }));
   }
   return programs;
 }
 
 size_t compile_kernels_for(int architecture, const Graph& graph, const CompileOptions& options) {
   constexpr int typical_multiprocessors = 132;
-  return Compilation(graph, options, {architecture, typical_multiprocessors}, "").compile_every_candidate();
+  return Compilation(graph, options, {architecture, typical_multiprocessors}, "").compile_every_candidate().first;
 }
 
 }  // namespace ingot::cuda

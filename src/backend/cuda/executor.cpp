@@ -3,30 +3,27 @@
 #include "backend/common/plan_cache.hpp"
 #include "backend/cuda/device.hpp"
 #include "backend/cuda/launch.hpp"
-#include "backend/cuda/program.hpp"
+#include "backend/cuda/layout.hpp"
 #include "ops/movement.hpp"
 
 namespace ingot::cuda {
 namespace {
 
-/// A step that touches the caller's buffers, whose addresses may change with every call.
-struct OpenStep {
+/// A slot whose address may change with every call.
+struct CallersSlot {
   size_t step;
-  size_t first_launch;
-  size_t end_launch;
-  std::vector<void*> slots;
+  size_t slot;
+  const Buffer* buffer;
 };
 
 struct Plan {
   std::vector<Launch> launches;
-  std::vector<OpenStep> open_steps;
+  std::vector<std::vector<void*>> addresses;  ///< For each step and each slot.
+  std::vector<CallersSlot> callers_slots;
+  std::vector<size_t> open_launches;  ///< Those that use any of them.
   std::optional<LaunchGraph> graph;
   bool has_run = false;
 };
-
-bool is_callers(const Buffer& buffer) {
-  return buffer.kind == Buffer::Kind::input || buffer.kind == Buffer::Kind::output;
-}
 
 /// A caller who captures a graph of their own gets the kernels in it.
 bool is_capturing(CUstream stream) {
@@ -67,22 +64,20 @@ class GpuExecutor final : public Executor {
   }
 
  private:
-  void point_at_callers(Plan& plan, const Call& call) {
-    for (OpenStep& open : plan.open_steps) {
-      const Step& step = program_.schedule.steps[open.step];
-      for (size_t slot = 0; slot <= step.inputs.size(); ++slot) {
-        const Buffer& buffer = buffers_[buffer_in(step, slot)];
-        if (buffer.kind == Buffer::Kind::input) open.slots[slot] = const_cast<void*>(call.inputs[buffer.index]);
-        if (buffer.kind == Buffer::Kind::output) open.slots[slot] = call.outputs[buffer.index];
-      }
-      for (size_t i = open.first_launch; i < open.end_launch; ++i) {
-        if (plan.launches[i].point_at(open.slots) && plan.graph) plan.graph->update(i, plan.launches[i]);
-      }
+  static void point_at_callers(Plan& plan, const Call& call) {
+    for (const auto& [step, slot, buffer] : plan.callers_slots) {
+      const bool is_input = buffer->kind == Buffer::Kind::input;
+      plan.addresses[step][slot] =
+          is_input ? const_cast<void*>(call.inputs[buffer->index]) : call.outputs[buffer->index];
+    }
+    for (const size_t i : plan.open_launches) {
+      if (plan.launches[i].point_at(plan.addresses) && plan.graph) plan.graph->update(i, plan.launches[i]);
     }
   }
 
-  static BufferId buffer_in(const Step& step, size_t slot) {
-    return slot < step.inputs.size() ? step.inputs[slot] : step.output;
+  const Buffer* callers_buffer(size_t place) const {
+    const Buffer* buffer = place < buffers_.size() ? &buffers_[place] : nullptr;
+    return buffer && (buffer->kind == Buffer::Kind::input || buffer->kind == Buffer::Kind::output) ? buffer : nullptr;
   }
 
   void reserve(size_t bytes) {
@@ -94,27 +89,32 @@ class GpuExecutor final : public Executor {
   }
 
   Plan make_plan(const Bindings& bindings) {
-    const Layout layout = program_.layout(bindings);
+    const Layout layout(program_, bindings);
     reserve(layout.memory.bytes);
     Plan plan;
-    for (size_t i = 0; i < layout.variants.size(); ++i) {
-      const Step& step = program_.schedule.steps[i];
-      const Variant& variant = *layout.variants[i];
-      if (buffers_[step.output].elements.evaluate(bindings) == 0) continue;
-      OpenStep open{i, plan.launches.size(), 0, {}};
-      append_launches(plan.launches, *variant.tactic, variant.functions, bindings, faults_.status_for(i),
-                      program_.target);
-      open.end_launch = plan.launches.size();
-      bool touches_callers = false;
-      for (size_t slot = 0; slot < variant.constants.size(); ++slot) {
-        const bool is_extra = slot > step.inputs.size();
-        const size_t place = is_extra ? layout.first_extras[i] + slot - step.inputs.size() - 1 : buffer_in(step, slot);
-        touches_callers = touches_callers || (!is_extra && is_callers(buffers_[place]));
-        void* in_arena = static_cast<std::byte*>(arena_.get()) + layout.memory.offsets[place];
-        open.slots.push_back(variant.constants[slot] ? variant.constants[slot].get() : in_arena);
+    for (size_t i = 0; i < layout.steps.size(); ++i) {
+      const auto& [variant, places, has_work, runs_beside] = layout.steps[i];
+      std::vector<void*>& addresses = plan.addresses.emplace_back();
+      for (size_t slot = 0; slot < places.size(); ++slot) {
+        if (const Buffer* buffer = callers_buffer(places[slot])) plan.callers_slots.push_back({i, slot, buffer});
+        void* in_arena = static_cast<std::byte*>(arena_.get()) + layout.memory.offsets[places[slot]];
+        addresses.push_back(variant->constants[slot] ? variant->constants[slot].get() : in_arena);
       }
-      for (Launch& launch : std::span(plan.launches).subspan(open.first_launch)) launch.point_at(open.slots);
-      if (touches_callers) plan.open_steps.push_back(std::move(open));
+      if (!has_work) continue;
+      KernelStatus status = faults_.status_for(i);
+      status.runs_beside = runs_beside ? 1 : 0;
+      const size_t first = plan.launches.size();
+      append_launches(plan.launches, *variant->tactic, variant->functions, bindings, status, program_.target);
+      const bool is_open = std::ranges::any_of(variant->tactic->slots_used(), [&](SlotRef used) {
+        return callers_buffer(layout.steps[i - used.steps_back].places[used.slot]) != nullptr;
+      });
+      for (size_t launch = first; launch < plan.launches.size(); ++launch) {
+        if (is_open) {
+          plan.open_launches.push_back(launch);
+        } else {
+          plan.launches[launch].point_at(plan.addresses);
+        }
+      }
     }
     return plan;
   }

@@ -10,6 +10,8 @@ struct KernelStatus {
   void* first_fault;
   void* host_mirror;
   int step;
+  std::int16_t walks_backwards = 0;
+  std::int16_t runs_beside = 0;
 };
 
 struct Fault {

@@ -1,5 +1,7 @@
 #include "backend/cuda/kernel_library.hpp"
 
+#include <ranges>
+
 #include "backend/cuda/nvrtc.hpp"
 #include "backend/cuda/parallel.hpp"
 #include "base/hash.hpp"
@@ -30,9 +32,9 @@ std::string KernelLibrary::cubin_of(const std::string& key, const std::string& s
   return cubin;
 }
 
-size_t KernelLibrary::compile(std::span<const Tactic> tactics, const Progress& progress) {
+void KernelLibrary::compile(std::span<const Tactics> tactics, const Progress& progress) {
   std::vector<std::pair<Records::iterator, const Kernel*>> jobs;
-  for (const Tactic& tactic : tactics) {
+  for (const Tactic& tactic : tactics | std::views::join) {
     for (const Kernel& kernel : tactic.kernels) {
       const auto [entry, is_new] = cubins_.try_emplace(kernel_key(kernel.source, architecture_));
       if (is_new) jobs.emplace_back(entry, &kernel);
@@ -42,7 +44,6 @@ size_t KernelLibrary::compile(std::span<const Tactic> tactics, const Progress& p
     jobs[i].first->second = cubin_of(jobs[i].first->first, jobs[i].second->source);
   };
   run_in_parallel(jobs.size(), compile_one, "compiling kernels", progress);
-  return cubins_.size();
 }
 
 std::vector<Function> KernelLibrary::load(int device, const Tactic& tactic) {

@@ -15,8 +15,9 @@ class KernelLibrary {
  public:
   KernelLibrary(int architecture, const Records& saved) : architecture_(architecture), saved_(saved) {}
 
-  /// Compiles, in parallel, whichever of their kernels are new. Returns how many kernels the library now holds.
-  size_t compile(std::span<const Tactic> tactics, const Progress& progress);
+  /// Compiles, in parallel, whichever of their kernels are new.
+  void compile(std::span<const Tactics> tactics, const Progress& progress);
+  size_t size() const { return cubins_.size(); }
 
   /// The tactic's kernels, which are compiled.
   std::vector<Function> load(int device, const Tactic& tactic);

@@ -23,7 +23,11 @@ std::vector<int> narrow_sizes(const Shape& sizes, const Bindings& bindings) {
   return values;
 }
 
-size_t element_bytes(const TensorMapSpec& map) { return map.math == Math::fp16 ? 2 : 4; }
+/// Only the size of an element matters to a copy, except that one of floats rounds them.
+CUtensorMapDataType copied_as(DType element) {
+  if (element == DType::f32) return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
+  return size_of(element) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+}
 
 }  // namespace
 
@@ -33,13 +37,14 @@ size_t tensor_bytes(DType dtype, const Dim& elements, const Bindings& bindings) 
 
 Launch::Launch(const Kernel& kernel, Function function, const Bindings& bindings, KernelStatus status, bool overlaps)
     : kernel_(&kernel),
+      step_(status.step),
       function_(std::move(function)),
       blocks_(narrow_size(kernel.blocks, bindings)),
       overlaps_(overlaps),
       addresses_(kernel.maps.size() + kernel.slots.size()) {
   for (const TensorMapSpec& spec : kernel.maps) {
     MapGeometry map{{}, {}, narrow_sizes(spec.lower_corner, bindings), narrow_sizes(spec.upper_corner, bindings)};
-    cuuint64_t stride = element_bytes(spec);
+    cuuint64_t stride = size_of(spec.element);
     for (const int size : narrow_sizes(spec.sizes, bindings))
       map.byte_strides.push_back(stride *= map.sizes.emplace_back(size));
     maps_.push_back(std::move(map));
@@ -55,9 +60,9 @@ Launch::Launch(const Kernel& kernel, Function function, const Bindings& bindings
 void Launch::encode_map(size_t number, void* address) {
   const TensorMapSpec& spec = kernel_->maps[number];
   const MapGeometry& geometry = maps_[number];
-  const auto type = spec.math == Math::fp16 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16 : CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
+  const auto type = copied_as(spec.element);
   const std::array box = {static_cast<cuuint32_t>(spec.box_elements), static_cast<cuuint32_t>(spec.box_rows), 1U};
-  const size_t row_bytes = box[0] * element_bytes(spec);
+  const size_t row_bytes = box[0] * size_of(spec.element);
   const auto swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
                        : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
                                          : CU_TENSOR_MAP_SWIZZLE_32B;
@@ -81,11 +86,12 @@ void Launch::encode_map(size_t number, void* address) {
   std::memcpy(argument_.data() + number * sizeof map, &map, sizeof map);
 }
 
-bool Launch::point_at(std::span<void* const> slots) {
+bool Launch::point_at(std::span<const std::vector<void*>> slots) {
   const size_t map_count = maps_.size();
   bool changed = false;
   for (size_t i = 0; i < addresses_.size(); ++i) {
-    void* address = slots[i < map_count ? kernel_->maps[i].slot : kernel_->slots[i - map_count]];
+    const auto [slot, steps_back] = i < map_count ? kernel_->maps[i].slot : kernel_->slots[i - map_count];
+    void* address = slots[step_ - steps_back][slot];
     if (address == addresses_[i]) continue;
     if (i < map_count) {
       encode_map(i, address);
@@ -129,7 +135,9 @@ void append_launches(std::vector<Launch>& launches, const Tactic& tactic, std::s
                      const Bindings& bindings, KernelStatus status, const Target& target) {
   for (size_t i = 0; i < functions.size(); ++i) {
     if (tactic.kernels[i].blocks.evaluate(bindings) <= 0) continue;
+    status.walks_backwards = static_cast<std::int16_t>(launches.size() % 2);
     launches.emplace_back(tactic.kernels[i], functions[i], bindings, status, target.architecture >= 90);
+    status.runs_beside = 0;
   }
 }
 

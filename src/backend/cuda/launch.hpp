@@ -11,8 +11,8 @@ class Launch {
   /// `overlaps` lets it start while the previous kernel still runs, which needs sm_90.
   Launch(const Kernel& kernel, Function function, const Bindings& bindings, KernelStatus status, bool overlaps);
 
-  /// Takes the address of each slot. Returns whether any that it uses has changed.
-  bool point_at(std::span<void* const> slots);
+  /// Takes the address of each slot of each step. Returns whether any that it uses has changed.
+  bool point_at(std::span<const std::vector<void*>> slots);
   void enqueue(CUstream stream);
   /// It points into this launch.
   CUDA_KERNEL_NODE_PARAMS parameters();
@@ -29,6 +29,7 @@ class Launch {
   void encode_map(size_t number, void* address);
 
   const Kernel* kernel_;
+  size_t step_;
   Function function_;
   unsigned blocks_;
   bool overlaps_;
@@ -38,7 +39,7 @@ class Launch {
   void* argument_address_ = nullptr;
 };
 
-/// Adds the launches of one tactic that have any work at these sizes.
+/// Adds the launches of one tactic that have any work at these sizes. Only the first can run beside others.
 void append_launches(std::vector<Launch>& launches, const Tactic& tactic, std::span<const Function> functions,
                      const Bindings& bindings, KernelStatus status, const Target& target);
 

@@ -1,5 +1,7 @@
 #include "backend/cuda/prepare.hpp"
 
+#include <algorithm>
+
 #include "backend/common/narrowing.hpp"
 #include "backend/cuda/rewrites.hpp"
 #include "passes/fuse.hpp"
@@ -7,20 +9,37 @@
 namespace ingot::cuda {
 namespace {
 
-Math math_for(Precision rounding, const Target& target) {
-  if (rounding == Precision::fp16) return Math::fp16;
-  return rounding != Precision::fp32 && target.architecture >= 80 ? Math::tf32 : Math::fp32;
+/// Before sm_80, tensor cores round only to float16.
+Precision math_for(Precision rounding, const Target& target) {
+  return target.architecture >= 80 || rounding == Precision::fp16 ? rounding : Precision::fp32;
+}
+
+bool is_quantized(const Graph& graph) {
+  return std::ranges::any_of(
+      graph.nodes(), [](const auto& node) { return runs_as_gemm(*node) && size_of(node->inputs[1].dtype()) == 1; });
+}
+
+std::vector<size_t> count_readers(const Schedule& schedule) {
+  std::vector<size_t> readers;
+  for (const Buffer& buffer : schedule.buffers) readers.push_back(buffer.kind == Buffer::Kind::output ? 1 : 0);
+  for (const Step& step : schedule.steps) {
+    for (const BufferId input : step.inputs) ++readers[input];
+  }
+  return readers;
 }
 
 }  // namespace
 
 Prepared prepare(const Graph& graph, const CompileOptions& options, const Target& target) {
-  const FusionPolicy policy{[](const Node& /*anchor*/, size_t /*index*/) { return true; }};
+  const FusionPolicy policy{[](const Node& /*anchor*/, size_t /*index*/) { return true; }, is_quantized(graph),
+                            is_stem};
   Schedule schedule = make_schedule(fuse(rewrite_for_gpu(graph), policy));
   const Narrowing narrowing = narrow_buffers(schedule, options);
+  const std::vector<size_t> readers = count_readers(schedule);
   const auto slot_of = [&](BufferId id) {
     const Buffer& buffer = schedule.buffers[id];
-    return Slot{buffer.dtype, buffer.kind == Buffer::Kind::constant, narrowing.narrowed[id]};
+    return Slot{buffer.dtype,   buffer.kind == Buffer::Kind::constant, narrowing.narrowed[id], id, readers[id],
+                buffer.constant};
   };
   std::vector<Problem> problems;
   for (size_t i = 0; i < schedule.steps.size(); ++i) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/cuda/launch.hpp"
+#include "backend/cuda/layout.hpp"
 
 namespace ingot::cuda {
 
@@ -16,30 +16,24 @@ double log_size_of(const Schedule& schedule, const Step& step, const Bindings& b
   return std::log(static_cast<double>(elements));
 }
 
-Layout GpuProgram::layout(const Bindings& bindings) const {
-  for (const Buffer& buffer : schedule.buffers) tensor_bytes(buffer.dtype, buffer.elements, bindings);
-  Layout layout;
-  std::vector<Lifetime> lifetimes = buffer_lifetimes(schedule, bindings);
-  for (size_t i = 0; i < variants.size(); ++i) {
-    const double size = log_size_of(schedule, schedule.steps[i], bindings);
-    const auto nearest =
-        std::ranges::min_element(variants[i], {}, [&](const Variant& v) { return std::abs(v.log_size - size); });
-    layout.variants.push_back(&*nearest);
-    layout.first_extras.push_back(lifetimes.size());
-    for (const auto& [type, packing] : nearest->tactic->extras) {
-      lifetimes.push_back({packing ? 0 : tensor_bytes(type.dtype, element_count(type.shape), bindings), i, i});
-    }
+const std::vector<Variant>& GpuProgram::variants_for(const Bindings& bindings) const {
+  std::vector<double> distances(variants.size());
+  for (size_t step = 0; step < schedule.steps.size() && variants.size() > 1; ++step) {
+    const double size = log_size_of(schedule, schedule.steps[step], bindings);
+    for (size_t profile = 0; profile < variants.size(); ++profile)
+      distances[profile] += std::abs(variants[profile][step].log_size - size);
   }
-  layout.memory = plan_memory(lifetimes);
-  return layout;
+  return variants[std::ranges::min_element(distances) - distances.begin()];
 }
+
+size_t GpuProgram::arena_bytes(const Bindings& bindings) const { return Layout(*this, bindings).memory.bytes; }
 
 std::vector<StepReport> GpuProgram::steps() const {
   std::vector<StepReport> reports;
-  for (size_t i = 0; i < variants.size(); ++i) {
+  for (size_t i = 0; i < schedule.steps.size(); ++i) {
     const Step& step = schedule.steps[i];
     std::vector<std::string_view> names;
-    for (const Variant& variant : variants[i]) names.emplace_back(variant.name);
+    for (const std::vector<Variant>& profile : variants) names.emplace_back(profile[i].name);
     names.erase(std::unique(names.begin(), names.end()), names.end());
     reports.push_back({.source = step.source,
                        .ops = op_names(step),

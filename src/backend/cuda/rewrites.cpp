@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <array>
 
-#include "backend/cuda/codegen/tactic.hpp"
+#include "backend/cuda/codegen/attention.hpp"
+#include "ops/attention.hpp"
 #include "ops/movement.hpp"
 #include "ops/window.hpp"
 #include "passes/rules.hpp"
 
 namespace ingot::cuda {
 namespace {
+
+std::optional<Value> expand_unusual_attention(Builder& b, const Match& m) {
+  return m.op.is<Attention>() && !fits_attention_kernel(m.inputs) ? expand_attention(b, m) : std::nullopt;
+}
 
 /// A loop's threads run along the channels, so the filters of a depthwise convolution are stored channels-last.
 Graph with_filters_channels_last(const Graph& old) {
@@ -36,7 +41,7 @@ Graph with_filters_channels_last(const Graph& old) {
 Graph rewrite_for_gpu(const Graph& graph) {
   bool changed = false;
   return with_filters_channels_last(
-      rewrite(graph, std::to_array<Rule>({interleave_phases, expand_attention}), changed));
+      rewrite(graph, std::to_array<Rule>({interleave_phases, expand_unusual_attention}), changed));
 }
 
 }  // namespace ingot::cuda

@@ -12,11 +12,19 @@
 namespace ingot::cuda {
 namespace {
 
-std::string contest_key(const Problem& problem, const Bindings& profile, std::string_view hardware) {
-  std::string text = format("{} {} {}", hardware, static_cast<int>(problem.math), print_graph(*problem.body));
-  for (const Slot& slot : problem.slots) text += format(" {} {} {}", slot.dtype, slot.is_constant, slot.is_narrowed);
-  for (const auto& node : problem.body->nodes()) text += format("{}", evaluate(node->result().shape(), profile));
-  return kernel_key(text, problem.target.architecture);
+std::string contest_key(std::span<const Problem> steps, const Bindings& profile, std::string_view hardware) {
+  std::string text(hardware);
+  for (const Problem& step : steps) {
+    text += format(" {} {}", static_cast<int>(step.math), print_graph(*step.body));
+    for (const Slot& slot : step.slots) {
+      const auto maker =
+          std::ranges::find(steps, slot.buffer, [](const Problem& other) { return other.slots.back().buffer; });
+      text += format(" {} {} {} {}", slot.dtype, slot.is_constant, slot.is_narrowed, maker - steps.begin());
+    }
+    if (&step != &steps.back()) text += format(" {}", step.slots.back().readers > 1);
+    for (const auto& node : step.body->nodes()) text += format("{}", evaluate(node->result().shape(), profile));
+  }
+  return kernel_key(text, steps.front().target.architecture);
 }
 
 std::optional<size_t> earlier_winner(const Contest& contest, const Records& saved) {
@@ -28,44 +36,38 @@ std::optional<size_t> earlier_winner(const Contest& contest, const Records& save
   return found - contest.candidates.begin();
 }
 
-void time_candidates(Contest& contest, std::span<const Tactic> tactics, int device, KernelLibrary& library) {
+void time_candidates(Contest& contest, std::span<const Tactics> tactics, int device, KernelLibrary& library) {
   contest.winner = 0;
   std::optional<Workbench> bench;
   try {
-    bench.emplace(device, *contest.problem, *contest.profile);
+    bench.emplace(device, contest.steps, *contest.profile);
   } catch (const Error&) {
     return;  // The sizes to tune for do not fit on this GPU, but others may.
   }
   double fastest = HUGE_VAL;
   for (size_t i = 0; i < tactics.size(); ++i) {
-    const double time = bench->measure(tactics[i], library.load(device, tactics[i])).value_or(HUGE_VAL);
+    const double time = bench->measure(tactics[i], library).value_or(HUGE_VAL);
     if (time >= fastest) continue;
     fastest = time;
     contest.winner = i;
   }
-  write_cache(contest.key, contest.candidates[*contest.winner].name);
+  write_cache(contest.key, contest.chosen().name);
 }
 
 }  // namespace
 
-Contests list_contests(std::span<const Problem> problems, std::span<const Bindings> profiles,
-                       std::string_view hardware) {
-  Contests contests;
-  std::map<std::string, size_t> places;
-  for (const Problem& problem : problems) {
-    auto& entries = contests.of_step.emplace_back();
-    for (const Bindings& profile : profiles) {
-      const auto [place, is_new] = places.try_emplace(contest_key(problem, profile, hardware), contests.all.size());
-      if (is_new) contests.all.push_back({&problem, &profile, place->first, candidates_for(problem, profile)});
-      entries.push_back(place->second);
-    }
-  }
-  return contests;
+size_t Contests::enter(std::span<const Problem> steps, const Bindings& profile,
+                       const std::function<std::vector<Candidate>()>& list) {
+  const auto [place, is_new] = places_.try_emplace(contest_key(steps, profile, hardware_), all.size());
+  if (is_new) all.push_back({steps, &profile, place->first, list()});
+  return place->second;
 }
 
-std::vector<Tactic> write_tactics(std::span<const Candidate> candidates, const Progress& progress) {
-  std::vector<Tactic> tactics(candidates.size());
+std::vector<Tactics> build_tactics(std::span<const Candidate> candidates, KernelLibrary& library,
+                                   const Progress& progress) {
+  std::vector<Tactics> tactics(candidates.size());
   run_in_parallel(tactics.size(), [&](size_t i) { tactics[i] = candidates[i].write(); }, "writing kernels", progress);
+  library.compile(tactics, progress);
   return tactics;
 }
 
@@ -79,9 +81,8 @@ void decide(std::vector<Contest>& contests, int device, KernelLibrary& library, 
     open.push_back(&contest);
     candidates.insert(candidates.end(), contest.candidates.begin(), contest.candidates.end());
   }
-  const std::vector<Tactic> tactics = write_tactics(candidates, progress);
-  library.compile(tactics, progress);
-  std::span<const Tactic> rest = tactics;
+  const std::vector<Tactics> tactics = build_tactics(candidates, library, progress);
+  std::span<const Tactics> rest = tactics;
   for (size_t i = 0; i < open.size(); ++i) {
     report(progress, "timing tactics", i, open.size());
     time_candidates(*open[i], rest.first(open[i]->candidates.size()), device, library);

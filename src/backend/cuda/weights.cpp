@@ -1,5 +1,6 @@
 #include "backend/cuda/weights.hpp"
 
+#include "backend/common/memory_plan.hpp"
 #include "backend/cuda/device.hpp"
 #include "backend/cuda/parallel.hpp"
 #include "ir/evaluate.hpp"
@@ -19,11 +20,11 @@ class WantedList {
  public:
   explicit WantedList(const Schedule& schedule) : schedule_(schedule) {}
 
-  void add(const Step& step, Variant& variant) {
-    variant.constants.resize(step.inputs.size() + 1 + variant.tactic->extras.size());
-    for (const Kernel& kernel : variant.tactic->kernels) {
-      for (const size_t slot : kernel.slots) add(step, variant, slot);
-      for (const TensorMapSpec& map : kernel.maps) add(step, variant, map.slot);
+  void add(std::vector<Variant>& variants) {
+    for (size_t i = 0; i < variants.size(); ++i) {
+      variants[i].constants.resize(schedule_.steps[i].inputs.size() + 1 + variants[i].tactic->extras.size());
+      for (const auto [slot, steps_back] : variants[i].tactic->slots_used())
+        add(schedule_.steps[i - steps_back], variants[i - steps_back], slot);
     }
   }
 
@@ -62,9 +63,7 @@ class WantedList {
 
 void place_constants(GpuProgram& program, const Progress& progress) {
   WantedList list(program.schedule);
-  for (size_t i = 0; i < program.variants.size(); ++i) {
-    for (Variant& variant : program.variants[i]) list.add(program.schedule.steps[i], variant);
-  }
+  for (std::vector<Variant>& variants : program.variants) list.add(variants);
   std::vector<Lifetime> forever;
   forever.reserve(list.all.size());
   for (const Wanted& wanted : list.all) forever.push_back({.bytes = wanted.bytes});

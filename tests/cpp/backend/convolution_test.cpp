@@ -1,22 +1,8 @@
-#include <cmath>
-
-#include "backend/harness.hpp"
+#include "backend/layers.hpp"
 #include "ops/activations.hpp"
-#include "ops/spatial.hpp"
 
 namespace ingot::test {
 namespace {
-
-const WindowOptions same = {.padding = Padding::same_upper};
-const WindowOptions halving = {.strides = {2, 2}, .padding = Padding::same_upper};
-
-/// Scaled so that the results are about as large as the inputs.
-Value filter(Case& t, const Ints& shape, DType dtype = DType::f32) {
-  const double limit = std::sqrt(3.0 * static_cast<double>(shape.front()) / static_cast<double>(element_count(shape)));
-  return t.weight(shape, dtype, {-limit, limit});
-}
-
-Value biased(Case& t, Value x) { return t.b.add(x, t.weight({x.shape().back().value()}, x.dtype())); }
 
 struct ConvolutionRow {
   std::string name;

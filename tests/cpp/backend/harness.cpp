@@ -22,7 +22,8 @@ constexpr auto targets = std::to_array<Target>({{"cpu_fp32", false, Precision::f
                                                 {"cpu_bf16", false, Precision::bf16},
                                                 {"cuda_fp32", true, Precision::fp32},
                                                 {"cuda_tf32", true, Precision::tf32},
-                                                {"cuda_fp16", true, Precision::fp16}});
+                                                {"cuda_fp16", true, Precision::fp16},
+                                                {"cuda_bf16", true, Precision::bf16}});
 
 /// The same on every machine, and a divisor of few sizes.
 constexpr int cpu_threads = 3;
@@ -120,7 +121,9 @@ std::vector<Bindings> Case::all_sizes() const {
 }
 
 CompileOptions Case::options() const {
-  return {.precision = target.precision, .profiles = {all_sizes().back()}, .threads = cpu_threads};
+  Bindings profile = tuned_sizes_;
+  profile.merge(all_sizes().back());
+  return {.precision = target.precision, .profiles = {profile}, .threads = cpu_threads};
 }
 
 std::unique_ptr<Program> Case::compile(const Values& outputs) {

@@ -37,6 +37,8 @@ class Case {
 
   /// A size that takes each of `values`, in every combination with the other symbols. The last one is tuned for.
   Dim symbol(const std::string& name, Ints values);
+  /// Tunes for another size, such as one too large for the reference, to reach the tactics that suit it.
+  void tune_for(const std::string& symbol, int64_t value) { tuned_sizes_[symbol] = value; }
   /// An input with new seeded elements in each run.
   Value input(Shape shape, DType dtype = DType::f32, Interval interval = {});
   /// An input with these elements in each run.
@@ -69,6 +71,7 @@ class Case {
 
   Graph graph_;
   std::map<std::string, Ints> symbols_;
+  Bindings tuned_sizes_;
   std::vector<std::function<Tensor(const Bindings&)>> input_makers_;
   std::mt19937_64 random_{1};
 

@@ -2,7 +2,7 @@
 // exact as well, however a backend contracts its arithmetic.
 #include <cmath>
 
-#include "backend/harness.hpp"
+#include "backend/layers.hpp"
 #include "ops/activations.hpp"
 #include "ops/matmul.hpp"
 #include "ops/spatial.hpp"
@@ -74,9 +74,6 @@ void convolution_layers(Case& t, const ConvolutionRow& row) {
     return widening_convolution(t, x, narrow_weight(t, row.filter, weights_for(dtype)), row.groups, row.window);
   });
 }
-
-const WindowOptions same = {.padding = Padding::same_upper};
-const WindowOptions halving = {.strides = {2, 2}, .padding = Padding::same_upper};
 
 const std::vector<ConvolutionRow> convolutions = {
     {"1x1", {13, 11, 64}, {144, 1, 1, 64}},
@@ -152,6 +149,18 @@ BACKEND_TEST(widening_layers_pass_bytes_through_a_pool) {
   const Value first = quantized(t, relu(t.b, layer(x, {32, 3, 3, 16})), DType::u8);
   const Value second = quantized(t, layer(max_pool(t.b, first, {3, 3}, halving), {24, 1, 1, 32}), DType::i8);
   EXPECT_EQ(t.matches_reference(max_pool(t.b, second, {2, 2}, same)).step_count(), 4);
+}
+
+BACKEND_TEST(widening_layers_run_in_groups) {
+  const auto layer = [&](Value x, const Ints& filter, const WindowOptions& window = same) {
+    const Value sums = widening_convolution(t, x, narrow_weight(t, filter, DType::i8), 1, window);
+    return scaled(t, sums, element_count(filter) / filter.front());
+  };
+  const Value image = quantized(t, t.input({t.symbol("batch", {2}), 40, 44, 3}, DType::f32, {-140, 140}), DType::i8);
+  t.tune_for("batch", 1024);
+  const Value x = max_pool(t.b, quantized(t, layer(image, {64, 7, 7, 3}, halving), DType::u8), {3, 3}, halving);
+  const Value wide = quantized(t, layer(x, {208, 1, 1, 64}), DType::i8);
+  t.matches_reference({quantized(t, layer(wide, {64, 1, 1, 208}), DType::u8), wide});
 }
 
 BACKEND_TEST(widening_operands_are_quantized_to_the_nearest_even) {

@@ -4,7 +4,10 @@
 #include <gtest/gtest.h>
 
 #include "ops/activations.hpp"
+#include "ops/attention.hpp"
+#include "ops/matmul.hpp"
 #include "ops/ordering.hpp"
+#include "ops/quantization.hpp"
 #include "ops/spatial.hpp"
 #include "ops/suppression.hpp"
 #include "passes/simplify.hpp"
@@ -49,15 +52,42 @@ Graph ordering_ops() {
   return simplify(graph);
 }
 
+Graph transformer_layer() {
+  Graph graph;
+  Builder b(graph);
+  const Value x = b.parameter({DType::f32, {1, Dim::symbol("tokens"), 2, 24}});
+  graph.outputs = {attention(b, {}, x, x, x, b.parameter({DType::f32, {x.shape()[1]}}))};
+  return simplify(graph);
+}
+
+Graph quantized_layers() {
+  Graph graph;
+  Builder b(graph);
+  for (const DType dtype : {DType::i8, DType::u8, DType::f8e4m3}) {
+    const Value weights = b.constant(Tensor(is_float(dtype) ? dtype : DType::i8, {32, 32}));
+    const Value sums = b.emit(MatMul{.widens = true}, {b.parameter({dtype, {8, 32}}), weights});
+    graph.outputs.push_back(quantize_scaled(b, b.cast(sums, DType::f32), {}, dtype));
+  }
+  return simplify(graph);
+}
+
 class Architecture : public testing::TestWithParam<int> {};
 
 TEST_P(Architecture, CompilesEveryCandidate) {
   cuda::add_library_folder(INGOT_NVRTC_FOLDER);
   constexpr size_t steps = 8;
-  for (const Precision precision : {Precision::fp32, Precision::tf32, Precision::fp16}) {
+  for (const Precision precision : {Precision::fp32, Precision::tf32, Precision::fp16, Precision::bf16}) {
     const CompileOptions options{.precision = precision, .profiles = {{{"batch", 2}}}};
     EXPECT_GT(cuda::compile_kernels_for(GetParam(), network(), options), steps);
   }
+}
+
+TEST_P(Architecture, CompilesAttentionAndQuantizedLayers) {
+  cuda::add_library_folder(INGOT_NVRTC_FOLDER);
+  for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+    EXPECT_GT(cuda::compile_kernels_for(GetParam(), transformer_layer(), {.precision = precision}), 1);
+  }
+  EXPECT_GT(cuda::compile_kernels_for(GetParam(), quantized_layers(), {}), 2);
 }
 
 TEST_P(Architecture, CompilesTheOrderingKernels) {

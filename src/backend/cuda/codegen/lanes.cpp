@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "loop/rounding.hpp"
 #include "loop/writer.hpp"
 
 namespace ingot::cuda {
@@ -79,14 +80,16 @@ std::string print_scalar(SourceWriter& out, const Instruction& instruction, Lane
     case Kind::index:
       return out.let(format("static_cast<{}>({})", type, out.integer(lane.resolve(instruction.position))));
     case Kind::inside: return print_guards(out, instruction, lane);
-    case Kind::apply: return out.let(format("scalar::{}({})", name_of(instruction.fn), fmt::join(operands, ", ")));
+    case Kind::apply:
+      return out.let(format("{}::{}({})", instruction.approximate ? "quick" : "scalar", name_of(instruction.fn),
+                            fmt::join(operands, ", ")));
     case Kind::cast:
       return out.let(
           format("widen(narrow<{}>(scalar::convert<{}>({})))", type_name(instruction.rounded_to), type, operands[0]));
     case Kind::lookup: {
       const std::string size = out.integer(instruction.position);
       const std::string is_used = print_guards(out, instruction, lane);
-      std::string name = out.let(format("checked_index(args.status, {}, {}, {})", operands[0], size, is_used));
+      std::string name = out.let(format("checked_index({}, {}, {}, {})", out.status(), operands[0], size, is_used));
       lane.variables[instruction.variable.text()] = Dim::symbol(name, instruction.variable.bounds());
       return name;
     }
@@ -136,7 +139,7 @@ void print_code(SourceWriter& out, const loop::Loop& loop, std::span<const loop:
   }
 }
 
-void print_store(SourceWriter& out, const loop::Store& store, size_t slot, const Lanes& lanes) {
+void print_store(SourceWriter& out, const loop::Loop& loop, const loop::Store& store, size_t slot, const Lanes& lanes) {
   Shape positions;
   std::map<std::string, std::string> value_at;
   for (const Lane& lane : lanes)
@@ -149,10 +152,10 @@ void print_store(SourceWriter& out, const loop::Store& store, size_t slot, const
     const std::string start = out.integer(access.start);
     out.line("store<{}>({}, {}, {{{}}});", type_name(dtype), out.buffer(slot), start, fmt::join(values, ", "));
   }
-  if (!out.slot(slot).is_narrowed) return;
+  if (!out.slot(slot).checks_range() || !loop::may_overflow_half(loop, store.value)) return;
   std::vector<std::string> values;
   for (const Lane& lane : lanes) values.push_back(lane.values.at(store.value));
-  out.line("check_half_range(args.status, {{{}}});", fmt::join(values, ", "));
+  out.line("check_half_range({}, {{{}}});", out.status(), fmt::join(values, ", "));
 }
 
 }  // namespace ingot::cuda

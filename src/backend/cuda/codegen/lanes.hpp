@@ -29,6 +29,6 @@ std::string print_literal(const Tensor& scalar);
 /// Prints every instruction of `code` but the reductions.
 void print_code(SourceWriter& out, const loop::Loop& loop, std::span<const loop::Id> code, Lanes& lanes);
 
-void print_store(SourceWriter& out, const loop::Store& store, size_t slot, const Lanes& lanes);
+void print_store(SourceWriter& out, const loop::Loop& loop, const loop::Store& store, size_t slot, const Lanes& lanes);
 
 }  // namespace ingot::cuda

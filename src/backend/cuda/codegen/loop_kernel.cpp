@@ -4,6 +4,7 @@
 
 #include "backend/cuda/codegen/lanes.hpp"
 #include "loop/lower.hpp"
+#include "loop/rounding.hpp"
 
 namespace ingot::cuda {
 namespace {
@@ -31,7 +32,7 @@ class LoopKernelWriter {
     const Dim points = points_of(loop_.axes, counts);
     const int64_t per_block = threads_ / schedule_.team;
 
-    out_.open_entry(threads_);
+    out_.open("__forceinline__ void run(const Args& args)");
     out_.line("const unsigned member = threadIdx.x / {} % {};", member_stride(), schedule_.team);
     out_.line(
         "const unsigned point = in_cache_order(args.status, blockIdx.x, gridDim.x) * {0} + threadIdx.x / {1} % {0};",
@@ -40,17 +41,20 @@ class LoopKernelWriter {
     const std::string count = out_.integer(points);
     out_.line("const bool active = point < {};", count);
     Lanes lanes = decode(Lanes(1), loop_.axes, counts, format("min(point, {} - 1u)", count));
-    out_.line("wait_for_previous_kernel();");
+    if (schedule_.fetches_constants) fetch_constants(lanes);
+    out_.line("wait_for_inputs(args.status);");
     for (const loop::Phase& phase : loop_.phases) {
       if (phase.axes.empty()) {
         print_code(out_, loop_, phase.code, lanes);
         store(phase, lanes, "active && member == 0");
+      } else if (held_vectors(phase) > 0) {
+        write_held(phase, lanes);
       } else {
         write_nested(phase, lanes);
       }
     }
     out_.close();
-
+    out_.write_entry("run(args)", threads_);
     return std::move(out_).finish("common.cuh", ceil_div(points, per_block));
   }
 
@@ -82,7 +86,7 @@ class LoopKernelWriter {
   void store(const loop::Phase& phase, const Lanes& lanes, std::string_view condition) {
     if (!phase.store) return;
     out_.open(format("if ({})", condition));
-    print_store(out_, *phase.store, output_slot_, lanes);
+    print_store(out_, loop_, *phase.store, output_slot_, lanes);
     out_.close();
   }
 
@@ -100,7 +104,58 @@ class LoopKernelWriter {
     return counts;
   }
 
-  void write_nested(const loop::Phase& phase, Lanes& outer) {
+  /// How many vectors of the phase each member takes, if that is a small constant, or else 0.
+  int64_t held_vectors(const loop::Phase& phase) const {
+    const int64_t stride = schedule_.team * schedule_.vector;
+    const int64_t length = phase.axes.size() == 1 ? phase.axes.front().extent.constant().value_or(0) : 0;
+    return schedule_.along_phases && length % stride == 0 && length <= stride * max_held_vectors ? length / stride : 0;
+  }
+
+  Lanes held_lanes(const loop::Phase& phase, const Lanes& outer) {
+    const Dim member = loop::make_axis(out_.let("int(member)"), schedule_.team).variable;
+    Lanes lanes;
+    for (const Lane& lane : outer) {
+      for (int64_t i = 0; i < held_vectors(phase) * schedule_.vector; ++i) {
+        const Dim vector = member + i / schedule_.vector * schedule_.team;
+        lanes.emplace_back(lane).variables[phase.axes.front().variable.text()] =
+            vector * schedule_.vector + i % schedule_.vector;
+      }
+    }
+    return lanes;
+  }
+
+  void fetch_constants(const Lanes& outer) {
+    const loop::Phase& phase = loop_.phases.back();
+    std::vector<loop::Id> loads = phase.code;
+    std::erase_if(loads, [&](loop::Id id) {
+      const loop::Instruction& load = loop_.code[id];
+      return load.kind != loop::Instruction::Kind::load || !load.operands.empty() ||
+             !out_.slot(load.buffer).is_constant;
+    });
+    Lanes lanes = held_lanes(phase, outer);
+    print_code(out_, loop_, loads, lanes);
+  }
+
+  /// Written out with no loop, so that later phases reuse what this one loads and computes.
+  void write_held(const loop::Phase& phase, Lanes& outer) {
+    const std::vector<loop::Id> reductions = begin_reductions(phase, outer);
+    Lanes lanes = held_lanes(phase, outer);
+    write_step(phase, reductions, lanes);
+    fold_over_team(reductions, outer);
+  }
+
+  void write_step(const loop::Phase& phase, const std::vector<loop::Id>& reductions, Lanes& lanes) {
+    print_code(out_, loop_, phase.code, lanes);
+    for (const loop::Id id : reductions) {
+      for (const Lane& lane : lanes) {
+        out_.line("{0} = scalar::{1}({0}, {2});", lane.values.at(id), name_of(loop_.code[id].fn),
+                  lane.values.at(loop_.code[id].operands.front()));
+      }
+    }
+    store(phase, lanes, "active");
+  }
+
+  std::vector<loop::Id> begin_reductions(const loop::Phase& phase, Lanes& outer) {
     std::vector<loop::Id> reductions;
     for (const loop::Id id : phase.code) {
       const loop::Instruction& instruction = loop_.code[id];
@@ -109,7 +164,11 @@ class LoopKernelWriter {
       for (Lane& lane : outer)
         out_.line("auto {} = {};", lane.values[id] = out_.fresh_name(), print_literal(instruction.literal));
     }
+    return reductions;
+  }
 
+  void write_nested(const loop::Phase& phase, Lanes& outer) {
+    const std::vector<loop::Id> reductions = begin_reductions(phase, outer);
     const Ints counts = phase_counts(phase);
     const Dim steps = points_of(phase.axes, counts);
     const std::string end = out_.integer(steps);
@@ -126,19 +185,15 @@ class LoopKernelWriter {
     out_.open(format("for (unsigned step = first; step < {}; step += {})",
                      long_sums.empty() ? end : format("min(first + {}u, unsigned({}))", run, end), schedule_.team));
     Lanes lanes = decode(outer, phase.axes, counts, "step");
-    print_code(out_, loop_, phase.code, lanes);
-    for (const loop::Id id : reductions) {
-      for (const Lane& lane : lanes) {
-        out_.line("{0} = scalar::{1}({0}, {2});", lane.values.at(id), name_of(loop_.code[id].fn),
-                  lane.values.at(loop_.code[id].operands.front()));
-      }
-    }
-    store(phase, lanes, "active");
+    write_step(phase, reductions, lanes);
     out_.close();
     for (const std::string& sum : long_sums) out_.line("{0}_total += {0}, {0} = 0;", sum);
     out_.close();
     for (const std::string& sum : long_sums) out_.line("{0} = {0}_total;", sum);
+    fold_over_team(reductions, outer);
+  }
 
+  void fold_over_team(const std::vector<loop::Id>& reductions, const Lanes& outer) {
     for (const loop::Id id : schedule_.team > 1 ? reductions : std::vector<loop::Id>()) {
       for (const Lane& lane : outer) {
         out_.line("{0} = fold_team<{1}, {2}, {3}>({0}, [](auto a, auto b) {{ return scalar::{4}(a, b); }});",
@@ -158,7 +213,7 @@ class LoopKernelWriter {
 
 Kernel write_loop_kernel(const loop::Loop& loop, const LoopSchedule& schedule, const std::vector<Slot>& slots,
                          size_t output_slot) {
-  return LoopKernelWriter(loop, schedule, slots, output_slot).write();
+  return LoopKernelWriter(loop::rounded_for(slots[output_slot].dtype, loop), schedule, slots, output_slot).write();
 }
 
 std::vector<Kernel> write_loop_kernels(const Graph& body, const std::vector<Slot>& slots, size_t output_slot,

@@ -5,6 +5,9 @@
 
 namespace ingot::cuda {
 
+/// A team keeps a row in registers if each member has at most this many vectors of it.
+constexpr int64_t max_held_vectors = 8;
+
 /// How a loop is spread over threads. Any schedule whose counts divide their axes is right at every size.
 struct LoopSchedule {
   int64_t vector = 1;  ///< Points that a thread takes along the last axis.
@@ -12,6 +15,8 @@ struct LoopSchedule {
   int64_t team = 1;    ///< Threads that share one point's reductions.
   /// The team's members are neighbours, and `vector` applies to the phases' last axis instead.
   bool along_phases = false;
+  /// With that: constants are loaded before the kernel waits for its inputs, which costs registers.
+  bool fetches_constants = false;
 
   std::string name() const;
   bool operator==(const LoopSchedule&) const = default;

@@ -49,11 +49,15 @@ class ScheduleList {
 
   std::vector<LoopSchedule> list() && {
     const bool follows_points = !loop_.axes.empty() && reads_along(loop_, phase_.code, loop_.axes.back());
-    if (!phase_.axes.empty() && !follows_points && steps_ >= 8) add_along_phases();
+    const bool follows_phase = !phase_.axes.empty() && reads_along(loop_, phase_.code, phase_.axes.back());
+    if (!phase_.axes.empty() && (!follows_points || (follows_phase && loop_.phases.back().axes.size() == 1)) &&
+        steps_ >= 8)
+      add_along_phases();
     const int64_t vector = loop_.axes.empty() ? 1 : vector_width(loop_.axes.back().extent, widest_);
     if (phase_.axes.empty()) {
       add_elementwise(vector);
-    } else if (schedules_.empty() || points_ >= busy_threads_ / 8) {
+    } else if (schedules_.empty() || (points_ >= busy_threads_ / 8 &&
+                                      (steps_ < 128 || !reads_along(loop_, phase_.code, phase_.axes.back())))) {
       add_along_points(vector);
     }
     return std::move(schedules_);
@@ -78,6 +82,16 @@ class ScheduleList {
   void add_along_phases() {
     const int64_t vector = vector_width(phase_.axes.back().extent, widest_);
     const int64_t loads = steps_ / vector;
+    if (phase_.axes.size() == 1 && phase_.axes.front().extent.is_constant() && loop_.phases.size() > 2) {
+      const int64_t largest = vector_width(loads, 256);
+      for (int64_t team = largest; team * 4 >= largest && team * max_held_vectors >= loads && team > 1; team /= 2) {
+        if (team * 4 < loads && team < largest) break;
+        add({.vector = vector,
+             .team = team,
+             .along_phases = true,
+             .fetches_constants = points_ * team < busy_threads_});
+      }
+    }
     add({.vector = vector,
          .team = power_of_two_within(loads, points_ * 32 < busy_threads_ ? 1024 : 32),
          .along_phases = true});
@@ -99,10 +113,10 @@ class ScheduleList {
       add({.vector = std::min<int64_t>(vector, 2)});
     }
     // Neighbouring windows overlap, so a thread that takes several loads less.
-    const bool is_window = phase_.axes.size() > 1 && steps_ <= 64;
+    const bool is_window = phase_.axes.size() > 1 && steps_ <= 64 && loop_.axes.size() > 1;
     if (!is_window || threads < busy_threads_ / 4) return;
-    add({.vector = vector, .rows = 2});
-    add({.vector = vector, .rows = 4});
+
+    add({.vector = vector, .rows = row_axis().extent.divisible_by(4) ? 4 : 2});
     for (const int64_t rows : {4, 5, 7, 8}) add({.vector = half, .rows = rows});
   }
 
@@ -119,8 +133,9 @@ class ScheduleList {
 
 std::string LoopSchedule::name() const {
   const std::string tile = rows > 1 ? format("{}x{}", rows, vector) : format("{}", vector);
-  return format("loop {}{}", tile,
-                team > 1 || along_phases ? format(" {} {}", along_phases ? "row team" : "team", team) : "");
+  return format("loop {}{}{}", tile,
+                team > 1 || along_phases ? format(" {} {}", along_phases ? "row team" : "team", team) : "",
+                fetches_constants ? " fetching" : "");
 }
 
 std::vector<LoopSchedule> loop_schedules(const loop::Loop& loop, const std::vector<Slot>& slots, size_t output_slot,

@@ -134,15 +134,14 @@ size_t TacticWriter::add_scratch(DType dtype, const Dim& elements) {
 
 Kernel TacticWriter::write(const TemplateCall& call) const {
   SourceWriter out(problem_->slots);
-  out.open_entry(call.threads);
-  out.line("wait_for_previous_kernel();");
   std::vector<std::string> arguments;
   arguments.reserve(call.slots.size() + call.sizes.size() + 1);
   for (const size_t slot : call.slots) arguments.push_back(out.buffer(slot));
   for (const Dim& size : call.sizes) arguments.push_back(out.integer(size));
   if (!call.last.empty()) arguments.push_back(call.last);
-  out.line("{}<{}, {}>({});", call.function, call.threads, call.constants, fmt::join(arguments, ", "));
-  out.close();
+  out.write_entry(format("wait_for_inputs(args.status), {}<{}, {}>({})", call.function, call.threads, call.constants,
+                         fmt::join(arguments, ", ")),
+                  call.threads);
   return std::move(out).finish(call.header, call.blocks);
 }
 

@@ -29,16 +29,31 @@ std::string_view type_name(DType dtype) {
   return names.at(static_cast<size_t>(dtype));
 }
 
+Dim reduced_guard(const Dim& guard) {
+  int64_t common = 0;
+  for (const Term& term : guard.terms()) common = std::gcd(common, term.coefficient);
+  return provably_non_negative(guard) ? 0 : guard / std::max<int64_t>(common, 1);
+}
+
 void SourceWriter::open(std::string_view head) {
   line("{} {{", head);
   scopes_.emplace_back();
 }
 
-void SourceWriter::open_entry(int64_t threads, int64_t resident, int64_t cluster) {
+void SourceWriter::begin_step(std::vector<Slot> slots, size_t steps_back, bool is_kept_inside) {
+  slots_ = std::move(slots);
+  steps_back_ = steps_back;
+  is_kept_inside_ = is_kept_inside;
+}
+
+void SourceWriter::write_entry(std::string_view call, int64_t threads, int64_t resident, int64_t cluster) {
   threads_ = threads;
   open(format("extern \"C\" __global__ void __launch_bounds__({}{}){} entry(const __grid_constant__ Args args)",
               threads, resident > 0 ? format(", {}", resident) : "",
               cluster > 1 ? format(" __cluster_dims__({})", cluster) : ""));
+  line("{};", call);
+  line("finish_in_order(args.status);");
+  close();
 }
 
 void SourceWriter::close(std::string_view tail) {
@@ -57,7 +72,9 @@ std::string SourceWriter::let(const std::string& expression) {
   return name;
 }
 
-std::string SourceWriter::buffer(size_t slot) { return format("args.buffers[{}]", place_in(used_slots_, slot)); }
+std::string SourceWriter::buffer(size_t slot) {
+  return format("args.buffers[{}]", place_in(used_slots_, SlotRef{slot, steps_back_}));
+}
 
 std::string SourceWriter::size_argument(const Dim& size) {
   return size.is_constant() ? size.text() : format("args.sizes[{}]", place_in(sizes_, size));
@@ -106,10 +123,7 @@ std::string SourceWriter::condition(const Shape& guards) {
   std::vector<std::string> tests;
   for (const Dim& guard : guards) {
     if (provably_non_negative(guard)) continue;
-    // Dividing out the common factor gives the lanes of a vector one and the same test.
-    int64_t common = 0;
-    for (const Term& term : guard.terms()) common = std::gcd(common, term.coefficient);
-    tests.push_back(integer(guard / std::max<int64_t>(common, 1)) + " >= 0");
+    tests.push_back(integer(reduced_guard(guard)) + " >= 0");
   }
   return tests.empty() ? "true" : let(format("{}", fmt::join(tests, " && ")));
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "ingot/precision.hpp"
 #include "ir/graph.hpp"
 
 namespace ingot::cuda {
@@ -12,30 +13,45 @@ struct Target {
   int multiprocessors = 0;
 };
 
-/// How a step multiplies matrices of float32.
-enum class Math : std::uint8_t { fp32, tf32, fp16 };
-
 /// One of the buffers that a step's kernels see, by number: its inputs, its output, then the tactic's extras.
 struct Slot {
   DType dtype;               ///< As stored.
   bool is_constant = false;  ///< No kernel ever writes it.
-  bool is_narrowed = false;  ///< float16 in place of the model's float32, so an overflow must be reported.
+  bool is_narrowed = false;  ///< Stored in 16 bits in place of the model's float32.
+  // Extras have none of these.
+  size_t buffer = 0;   ///< Its number in the schedule.
+  size_t readers = 0;  ///< How often it is an input of a step or an output of the model.
+  Tensor constant = {};
+
+  /// Whether a store must report an overflow.
+  bool checks_range() const { return is_narrowed && dtype == DType::f16; }
+};
+
+/// The kernel of a group belongs to its last step, and also uses the slots of those before.
+struct SlotRef {
+  size_t slot = 0;
+  size_t steps_back = 0;
+
+  bool operator==(const SlotRef&) const = default;
 };
 
 /// One step, as its kernels meet it.
 struct Problem {
   Region body;
-  std::vector<Slot> slots;  ///< The inputs and the output.
-  Math math = Math::fp32;
+  std::vector<Slot> slots;           ///< The inputs and the output.
+  Precision math = Precision::fp32;  ///< What the float32 factors of its product are rounded to.
   Target target;
 
   size_t output_slot() const { return slots.size() - 1; }
 };
 
+/// The step's inputs, for a packing. Those that are not constants are empty.
+Tensors constants_of(const Problem& problem);
+
 /// A descriptor for the copy engine over a dense tensor. All lists have the innermost axis first.
 struct TensorMapSpec {
-  size_t slot = 0;
-  Math math = Math::fp16;
+  SlotRef slot;
+  DType element = DType::f16;  ///< float32 is rounded to TF32.
   Shape sizes;
   int64_t box_elements = 0;  ///< Along the innermost axis.
   int64_t box_rows = 0;
@@ -49,7 +65,7 @@ struct TensorMapSpec {
 struct Kernel {
   std::string source;
   std::vector<TensorMapSpec> maps = {};
-  std::vector<size_t> slots = {};
+  std::vector<SlotRef> slots = {};
   Shape sizes = {};
   Dim blocks = {};  ///< With none, the launch is skipped.
   int64_t threads = 0;
@@ -67,12 +83,17 @@ struct Extra {
 struct Tactic {
   std::vector<Kernel> kernels;
   std::vector<Extra> extras = {};
+
+  std::vector<SlotRef> slots_used() const;
 };
 
-/// A tactic that is written only if it is needed.
+/// One for a step, or one for each step of a group.
+using Tactics = std::vector<Tactic>;
+
+/// Tactics that are written only if they are needed.
 struct Candidate {
   std::string name;
-  std::function<Tactic()> write;
+  std::function<Tactics()> write;
 };
 
 /// The tactics worth timing at these sizes. The first is the plainest, and the others are checked against it.
@@ -80,5 +101,10 @@ std::vector<Candidate> candidates_for(const Problem& problem, const Bindings& pr
 
 /// Whether a convolution or product runs as a matrix kernel, rather than as a loop.
 bool runs_as_gemm(const Node& anchor);
+bool runs_as_gemm(const Problem& problem);
+
+constexpr int64_t stem_channels = 4;
+/// Whether it is a 2D convolution over no more channels than that. Its kernel computes each input pixel only once.
+bool is_stem(const Node& anchor);
 
 }  // namespace ingot::cuda

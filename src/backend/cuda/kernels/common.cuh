@@ -1,47 +1,10 @@
-// What every kernel uses: element types, vector loads and stores, fault reports and launch ordering.
+// What every kernel uses: fault reports, launch ordering and folds across threads.
 #pragma once
 
-#include "scalar_math.hpp"
+#include "elements.cuh"
+#include "quick_math.cuh"
 
 namespace ingot {
-
-// Storage only. They are defined here so that no toolkit header is needed where engines are built.
-struct Half {
-  unsigned short bits;
-};
-struct BFloat {
-  unsigned short bits;
-};
-
-template <class A, class B>
-constexpr bool is_same = false;
-template <class A>
-constexpr bool is_same<A, A> = true;
-
-template <class T>
-T widen(T value) {
-  return value;
-}
-inline float widen(BFloat value) { return __uint_as_float(unsigned(value.bits) << 16); }
-inline float widen(Half value) {
-  float wide;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
-  return wide;
-}
-
-template <class T, class Wide>
-T narrow(Wide value) {
-  if constexpr (is_same<T, Half>) {
-    Half half;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(value));
-    return half;
-  } else if constexpr (is_same<T, BFloat>) {
-    const unsigned bits = __float_as_uint(value);
-    return {static_cast<unsigned short>((value != value ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
-  } else {
-    return value;
-  }
-}
 
 #if __CUDA_ARCH__ >= 800
 // One instruction each, with the same meaning as the templates.
@@ -57,77 +20,17 @@ inline float max(float a, float b) {
 }  // namespace scalar
 #endif
 
-// clang-format off
-template <int kBytes> struct Word;
-template <> struct Word<1> { using Type = unsigned char; };
-template <> struct Word<2> { using Type = unsigned short; };
-template <> struct Word<4> { using Type = unsigned; };
-template <> struct Word<8> { using Type = uint2; };
-template <> struct Word<16> { using Type = uint4; };
-// clang-format on
-
-/// Consecutive elements that move as one aligned word.
-template <class T, int kCount>
-struct Pack {
-  using Bits = typename Word<sizeof(T) * kCount>::Type;
-  Bits bits;
-
-  auto operator[](int i) const {
-    if constexpr (is_same<T, Half> && kCount > 1) {
-      float low, high;
-      asm("{.reg .f16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h;}"
-          : "=f"(low), "=f"(high)
-          : "r"(reinterpret_cast<const unsigned*>(&bits)[i / 2]));
-      return i % 2 == 0 ? low : high;
-    } else {
-      return widen(reinterpret_cast<const T*>(&bits)[i]);
-    }
-  }
-};
-
-template <class T, int kCount, class Wide>
-Pack<T, kCount> pack(const Wide (&values)[kCount]) {
-  Pack<T, kCount> result;
-#if __CUDA_ARCH__ >= 800
-  if constexpr (is_same<T, Half> && kCount > 1) {
-#pragma unroll
-    for (int i = 0; i < kCount; i += 2) {
-      asm("cvt.rn.f16x2.f32 %0, %1, %2;"
-          : "=r"(reinterpret_cast<unsigned*>(&result.bits)[i / 2])
-          : "f"(values[i + 1]), "f"(values[i]));
-    }
-    return result;
-  }
-#endif
-#pragma unroll
-  for (int i = 0; i < kCount; ++i) reinterpret_cast<T*>(&result.bits)[i] = narrow<T>(values[i]);
-  return result;
-}
-
-/// Zeros unless `inside`. Only constants may take the read-only path: the compiler is free to move such a load above
-/// the wait for the previous kernel.
-template <class T, int kCount, bool kConstant>
-Pack<T, kCount> load(const void* buffer, int position, bool inside = true) {
-  using Bits = typename Pack<T, kCount>::Bits;
-  const auto* address = reinterpret_cast<const Bits*>(static_cast<const T*>(buffer) + position);
-  __builtin_assume(__isGlobal(address));
-  Bits bits{};
-  if (inside) bits = kConstant ? __ldg(address) : *address;
-  return {bits};
-}
-
-template <class T, int kCount, class Wide>
-void store(void* buffer, int position, const Wide (&values)[kCount]) {
-  auto* address = reinterpret_cast<typename Pack<T, kCount>::Bits*>(static_cast<T*>(buffer) + position);
-  __builtin_assume(__isGlobal(address));
-  *address = pack<T>(values).bits;
-}
-
-/// Where a kernel reports a fault. The host's mirror is written only then, so reading it costs a call nothing.
+/// A launch's place among the others, and where it reports a fault. The host's mirror is written only then, so reading
+/// it costs a call nothing.
 struct Status {
   int* first_fault;
   volatile int* host_mirror;
   int step;
+  short walks_backwards;
+  short runs_beside;  ///< It shares no memory with the kernels that may still be running.
+
+  /// For the part of a kernel that does the work of an earlier step.
+  Status earlier(int steps) const { return {first_fault, host_mirror, step - steps}; }
 };
 enum Fault { kBadIndex = 1, kOverflow = 2 };
 
@@ -138,16 +41,25 @@ inline void report(const Status& status, Fault fault) {
 
 /// Reports finite values that float16 would turn into infinities.
 template <int kCount>
-void check_half_range(const Status& status, const float (&values)[kCount]) {
+void check_half_range(const Status& status, const float (&values)[kCount], bool are_used = true) {
   constexpr float kRoundsToInfinity = 65520.0f;
-  float peak = 0;
+  if constexpr (__CUDA_ARCH__ >= 860 && kCount % 2 == 0) {
+    // The store needs these pairs anyway, and one instruction takes both.
+    unsigned peak = narrow_word<Half>(values);
 #pragma unroll
-  for (int i = 0; i < kCount; ++i) peak = fmaxf(peak, fabsf(values[i]));
-  if (__builtin_expect(peak < kRoundsToInfinity, true)) return;
+    for (int i = 2; i < kCount; i += 2)
+      asm("max.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(peak) : "r"(narrow_word<Half>(values + i)));
+    if (__builtin_expect((((peak & 0x7c007c00) + 0x04000400) & 0x80008000) == 0, true)) return;
+  } else {
+    float peak = 0;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) peak = fmaxf(peak, fabsf(values[i]));
+    if (__builtin_expect(peak < kRoundsToInfinity, true)) return;
+  }
   bool overflows = false;
 #pragma unroll
   for (int i = 0; i < kCount; ++i) overflows |= fabsf(values[i]) >= kRoundsToInfinity && !isinf(values[i]);
-  if (overflows) report(status, kOverflow);
+  if (overflows && are_used) report(status, kOverflow);
 }
 
 template <class Index>
@@ -157,21 +69,33 @@ int checked_index(const Status& status, Index index, int size, bool is_used) {
   return 0;
 }
 
+constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
 inline int floor_div(int a, int b) { return scalar::floor_div(a, b); }
 
 /// From sm_90 a kernel starts while the previous one still runs. Until this returns, it may touch only constants.
 /// The next kernel is released here and no earlier, so that waiting kernels never pile up on the multiprocessors.
-inline void wait_for_previous_kernel() {
+inline void wait_for_inputs(const Status& status) {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
+  if (status.runs_beside) {
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");  // Its inputs are complete, but L1 may hold older lines.
+  } else {
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+  }
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
-/// Which of `count` pieces of work comes at `turn`. Steps alternate in direction, so that each starts on the end of the
-/// tensor that the one before has just left in the L2 cache.
+/// The next kernel waits only for this one, which therefore must not end before those that it ran beside.
+inline void finish_in_order(const Status& status) {
+#if __CUDA_ARCH__ >= 900
+  if (status.runs_beside && blockIdx.x == 0) asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/// Which of `count` pieces of work comes at `turn`. Kernels alternate in direction, so that each starts on the end of
+/// the tensor that the one before has just left in the L2 cache.
 inline unsigned in_cache_order(const Status& status, unsigned turn, unsigned count) {
-  return status.step % 2 == 0 ? turn : count - 1 - turn;
+  return status.walks_backwards ? count - 1 - turn : turn;
 }
 
 /// Folds `value` over the kTeam threads that lie kStride apart in a block of kThreads. Every member gets the result.

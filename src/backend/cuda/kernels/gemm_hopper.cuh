@@ -1,213 +1,216 @@
 // The matrix kernel for sm_90. One thread drives the copy engine through a ring of stages, and warp groups multiply
 // them with wgmma. Blocks either stay resident and walk over the tiles, or split one tile's depth across a cluster.
+//
+// kTakesTurns: each of two warp groups has a whole tile, so that one's epilogue runs during the other's products.
+// kPair: two blocks, one tile above the other, each copy half of the right operand to both.
+// kRightStays: a block keeps to the same columns, and their weights stay in shared memory.
 #pragma once
 
-#include "gemm_common.cuh"
-#include "hopper.cuh"
+#include "hopper_pipeline.cuh"
 
 namespace ingot {
 
 template <class G>
 class HopperGemm {
   using Args = typename G::Args;
+  using Blocks = hopper::DepthBlocks<G>;
 
   static constexpr int kWarps = 4 * G::kWarpGroups;
+  static constexpr int kTurns = G::kTakesTurns ? 2 : 1;
+  static constexpr int kTileWarps = kWarps / kTurns;
   // One wgmma covers a slab of 64 rows. In a tile with fewer, the rest are whatever follows in memory, and are dropped.
-  static constexpr int kSlabs = ceil_div(G::kTileRows, G::kWarpGroups * 64);
-  static constexpr int kGroups = G::kTileColumns / kGroupColumns;
+  static constexpr int kSlabs = ceil_div(G::kTileRows, kTileWarps * 16);
+  static constexpr int kCluster = G::kSplit * G::kPair;
   static constexpr int kLeftBytes = G::kTileRows * G::kRowBytes;
-  static constexpr int kStageBytes = kLeftBytes + G::kTileColumns * G::kRowBytes;
-  static constexpr int kBlockChannels = G::kRowBytes / sizeof(typename G::Element);
-  static constexpr int kBlocksPerTap = ceil_div(G::kChannels, kBlockChannels);
-  static constexpr int kDepthBlocks = G::kTaps * kBlocksPerTap;
+  static constexpr int kRightBytes = G::kTileColumns * G::kRowBytes;
 
-  /// A place in the ring.
-  struct Cursor {
-    int stage = 0;
-    unsigned lap = 0;
-    void advance() {
-      if (++stage == G::kStages) stage = 0, lap ^= 1;
-    }
-  };
+  using Ring = hopper::Ring<G::kStages, kLeftBytes + (G::kRightStays ? 0 : kRightBytes)>;
+  using Weights = hopper::Ring<1, G::kRightStays ? Blocks::kCount * kRightBytes : 0>;
+  using Epilogue = WarpEpilogue<G, kSlabs, 64, G::kTileColumns>;
+  using Sums = typename Epilogue::Sums;
 
  public:
   static void run(const Args& args) {
     extern __shared__ __align__(1024) char memory[];
     const HopperGemm self(args, memory);
-    const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);  // Tells the compiler that branches on it are uniform.
-    if (warp == kWarps && hopper::is_elected()) self.prepare();
+    if (threadIdx.x == 0) self.prepare();
     __syncthreads();
     if constexpr (G::kSplit > 1) hopper::cluster_arrive_relaxed();
-    if (warp < kWarps) {
-      self.consume(warp);
-    } else {
-      if (hopper::is_elected()) self.produce();
-      __syncwarp();
-      if constexpr (G::kSplit > 1) hopper::cluster_wait(), hopper::cluster_arrive(), hopper::cluster_wait();
-    }
+    if constexpr (G::kPair > 1) hopper::cluster_arrive(), hopper::cluster_wait();
+    hopper::split_roles<kWarps, G::kSharesRegisters>([&](int warp) { self.consume(warp); }, [&] { self.produce(); });
+    if (G::kSplit > 1 && threadIdx.x >= kWarps * 32) hopper::cluster_wait(), hopper::cluster_arrive();
+    // Neither block of a pair may leave while the other still signals its barriers.
+    if constexpr (G::kPair > 1) hopper::cluster_arrive_relaxed(), hopper::cluster_wait();
   }
 
  private:
-  // The stages, then the parts that other blocks send, then the barriers.
+  // The stages, the weights that stay, the parts that other blocks send, then the barriers.
   HopperGemm(const Args& args, char* memory)
       : args_(args),
-        base_(shared_address(memory)),
-        inbox_(reinterpret_cast<float4*>(memory + G::kStages * kStageBytes)) {}
-
-  unsigned left_of(int stage) const { return base_ + stage * kStageBytes; }
-  unsigned right_of(int stage) const { return left_of(stage) + kLeftBytes; }
-  hopper::Barrier filled(int stage) const { return {left_of(G::kStages) + G::kInboxBytes + stage * 16}; }
-  hopper::Barrier emptied(int stage) const { return {filled(stage).address + 8}; }
+        ring_{shared_address(memory), shared_address(memory) + Ring::kBytes + Weights::kBytes + G::kInboxBytes},
+        weights_{ring_.base + Ring::kBytes, ring_.barriers + Ring::kBarrierBytes},
+        inbox_(reinterpret_cast<uint4*>(memory + Ring::kBytes + Weights::kBytes)) {}
 
   static int part() { return blockIdx.x % G::kSplit; }
-  static int first_block() { return kDepthBlocks * part() / G::kSplit; }
-  static int last_block() { return kDepthBlocks * (part() + 1) / G::kSplit; }
-  static int first_tile() { return blockIdx.x / G::kSplit; }
+  static int place_in_pair() { return blockIdx.x % G::kPair; }
+  static int first_block() { return Blocks::kCount * part() / G::kSplit; }
+  static int last_block() { return Blocks::kCount * (part() + 1) / G::kSplit; }
+  static int first_tile() { return blockIdx.x / kCluster; }
+  static int tile_stride() { return gridDim.x / kCluster; }
 
-  Corner corner_at(int tile) const { return corner_of<G>(args_, tile, G::tiles(args_)); }
+  Corner corner_at(int tile) const {
+    return corner_of<G, G::kTileRows * G::kPair>(args_, tile, G::tiles(args_)).moved(place_in_pair() * G::kTileRows, 0);
+  }
 
   void prepare() const {
     hopper::prefetch(args_.maps[0]);
     hopper::prefetch(args_.maps[1]);
-#pragma unroll
-    for (int stage = 0; stage < G::kStages; ++stage) {
-      filled(stage).init(1);
-      emptied(stage).init(kWarps);
-    }
+    ring_.init(kTileWarps * G::kPair);
+    if constexpr (G::kRightStays) weights_.init(1);
     hopper::publish_barriers();
   }
 
-  /// A block that runs past a tap's channels reads the next tap's weights, which meet zeros on the left.
-  void copy_right(int stage, Corner corner, unsigned block) const {
-    const int depth = block / kBlocksPerTap * G::kChannels + block % kBlocksPerTap * kBlockChannels;
-    filled(stage).arrive_expecting(kStageBytes);
-    hopper::copy_tile(right_of(stage), args_.maps[1], filled(stage), depth, corner.column, corner.batch);
+  void copy_right(unsigned to, hopper::Barrier done, Corner corner, int block) const {
+    const int skipped = place_in_pair() * (G::kTileColumns / G::kPair);
+    hopper::copy_tile<G::kPair>(to + skipped * G::kRowBytes, args_.maps[1], done, Blocks::right_depth(block),
+                                corner.column + skipped, corner.batch);
   }
 
-  void copy_left(int stage, Corner corner, int3 window, unsigned block) const {
-    const int channel = block % kBlocksPerTap * kBlockChannels;
-    if constexpr (G::kWindowed) {
-      const unsigned tap = block / kBlocksPerTap;
-      hopper::copy_taps(left_of(stage), args_.maps[0], filled(stage), channel, window.x, window.y, window.z,
-                        tap % G::kTapsAcross * G::kDilationX, tap / G::kTapsAcross * G::kDilationY);
-    } else {
-      hopper::copy_tile(left_of(stage), args_.maps[0], filled(stage), channel, corner.row, corner.batch);
-    }
+  void begin_stage(const Ring& ring, Corner corner, int block) const {
+    ring.claim();
+    if constexpr (!G::kRightStays) copy_right(ring.address() + kLeftBytes, ring.filled(), corner, block);
   }
 
   void produce() const {
     // Constant weights start arriving while the previous kernel still runs.
+    const Corner first = corner_at(first_tile());
+    if constexpr (G::kRightStays) {
+      weights_.claim();
+      for (int i = 0; i < Blocks::kCount; ++i) copy_right(weights_.base + i * kRightBytes, weights_.filled(), first, i);
+    }
     int early = G::kConstantRight ? min(G::kStages, last_block() - first_block()) : 0;
-    for (int i = 0; i < early; ++i) copy_right(i, corner_at(first_tile()), first_block() + i);
-    wait_for_previous_kernel();
-    Cursor cursor;
-    for (int tile = first_tile(); tile < G::tiles(args_); tile += gridDim.x / G::kSplit) {
-      const Corner corner = corner_at(tile);
+    Ring ring = ring_;
+    for (int i = 0; i < early; ++i, ring.advance()) begin_stage(ring, first, first_block() + i);
+    wait_for_inputs(args_.status);
+    ring = ring_;
+    for (int tile = first_tile(); tile < G::tiles(args_); tile += tile_stride()) {
+      Corner corner = corner_at(tile);
+      if (G::kPair > 1 && corner.row >= G::rows(args_)) corner.row = 0;  // The idle half of a pair.
       const int3 window = G::window_of(args_, corner.row);
-      for (int block = first_block(); block < last_block(); ++block, cursor.advance()) {
+      for (int block = first_block(); block < last_block(); ++block, ring.advance()) {
         if (early > 0) {
           --early;
         } else {
-          emptied(cursor.stage).wait(cursor.lap ^ 1);
-          copy_right(cursor.stage, corner, block);
+          begin_stage(ring, corner, block);
         }
-        copy_left(cursor.stage, corner, window, block);
+        Blocks::copy_left(ring.address(), args_.maps[0], ring.filled(), corner, window, block);
       }
     }
   }
 
-  using Sums = float[kSlabs][G::kTileColumns / 2];
-
-  void multiply_tile(int warp, Cursor& cursor, Sums& sums) const {
-    const auto release = [&](int stage) {
-      if (threadIdx.x % 32 == 0) emptied(stage).arrive();
-    };
-    int previous = 0;
-#pragma unroll
-    for (int i = 0; i < kSlabs * G::kTileColumns / 2; ++i) hopper::pin(sums[i % kSlabs][i / kSlabs] = 0);
+  /// `all_started` runs once the last products are queued.
+  template <class Callback>
+  void multiply_tile(int warp, Ring& ring, Sums& sums, Callback all_started) const {
+    Ring previous = ring;
 #pragma unroll 1
-    for (int block = first_block(); block < last_block(); ++block, cursor.advance()) {
-      const auto left =
-          hopper::matrix_descriptor<G::kRowBytes>(left_of(cursor.stage) + warp / 4 * kSlabs * 64 * G::kRowBytes);
-      const auto right = hopper::matrix_descriptor<G::kRowBytes>(right_of(cursor.stage));
-      filled(cursor.stage).wait(cursor.lap);
-      hopper::begin_products();
-#pragma unroll
-      for (int byte = 0; byte < G::kRowBytes; byte += 32) {
-#pragma unroll
-        for (int slab = 0; slab < kSlabs; ++slab) {
-          G::wgmma(sums[slab], left + (slab * 64 * G::kRowBytes + byte) / 16, right + byte / 16);
-        }
-      }
-      hopper::commit_products();
+    for (int block = first_block(); block < last_block(); ++block, ring.advance()) {
+      const unsigned right = G::kRightStays ? weights_.base + block * kRightBytes : ring.address() + kLeftBytes;
+      ring.wait_until_filled();
+      Blocks::multiply(sums, ring.address() + warp / 4 * kSlabs * 64 * G::kRowBytes, right, block == first_block());
       hopper::wait_for_products<1>();
-      if (block > first_block()) release(previous);
-      previous = cursor.stage;
+      if (block > first_block()) previous.template release<G::kPair>();
+      previous = ring;
     }
+    all_started();
     hopper::wait_for_products<0>();
-    release(previous);
-#pragma unroll
-    for (int i = 0; i < kSlabs * G::kTileColumns / 2; ++i) hopper::pin(sums[i % kSlabs][i / kSlabs]);
+    previous.template release<G::kPair>();
+    hopper::pin(sums);
   }
 
-  static int row_of(int warp, int slab) { return (warp / 4 * kSlabs + slab) * 64 + warp % 4 * 16; }
+  static int row_of(int warp) { return warp / 4 * kSlabs * 64 + warp % 4 * 16; }
 
   void consume(int warp) const {
-    wait_for_previous_kernel();
-    Cursor cursor;
-    Sums sums;
+    wait_for_inputs(args_.status);
     if constexpr (G::kSplit > 1) {
-      multiply_tile(warp, cursor, sums);
-      finish_across_cluster(warp, sums);
+      finish_across_cluster(warp);
     } else {
-      for (int tile = first_tile(); tile < G::tiles(args_); tile += gridDim.x) {
-        const Corner corner = corner_at(tile);
-        multiply_tile(warp, cursor, sums);
-#pragma unroll
-        for (int slab = 0; slab < kSlabs && row_of(warp, 0) < G::kTileRows; ++slab)
-          finish_rows<G, kGroups>(args_, corner.moved(row_of(warp, slab), 0), sums[slab]);
-      }
+      walk_tiles(warp % kTileWarps, warp / kTileWarps);
     }
   }
 
-  /// A share is one octet from each thread of a warp. The blocks take turns to own shares, receive every part of
-  /// theirs, and add them in a fixed order.
-  void finish_across_cluster(int warp, const Sums& sums) const {
+  void walk_tiles(int warp, int turn) const {
+    Ring ring = ring_;
+    if (turn > 0) ring.advance(Blocks::kCount);
+    if constexpr (G::kRightStays) weights_.wait_until_filled();
+    for (int tile = first_tile() + turn * tile_stride(); tile < G::tiles(args_); tile += kTurns * tile_stride()) {
+      const Corner corner = corner_at(tile).moved(row_of(warp), 0);
+      Epilogue epilogue;
+      epilogue.fetch(args_, corner);
+      if (G::kTakesTurns && tile > first_tile()) hopper::wait_for_turn(turn);
+      Sums sums;
+      multiply_tile(warp, ring, sums, [&] {
+        if (G::kTakesTurns && tile + tile_stride() < G::tiles(args_)) hopper::give_turn(1 - turn);
+      });
+      if constexpr (G::kTakesTurns) ring.advance(Blocks::kCount);
+      if (row_of(warp) < G::kTileRows) epilogue.finish(args_, corner, sums);
+    }
+  }
+
+  /// A share is one run from each thread of a warp. The blocks take turns to own shares, receive every part of theirs,
+  /// and add them in a fixed order.
+  void finish_across_cluster(int warp) const {
     static_assert(kSlabs == 1);
-    constexpr int kShares = G::kTileRows / 16 * kGroups * 2;
+    constexpr int kRuns = Epilogue::kRuns, kShares = G::kTileRows / 16 * kRuns, kWords = G::kRun / 4;
+    constexpr int kOwned = ceil_div(kShares, kWarps * G::kSplit);
     const Corner corner = corner_at(first_tile());
-    const auto letter = [&](int share, int from) {
-      return inbox_ + (share / G::kSplit * G::kSplit + from) * 64 + threadIdx.x % 32;
+    const auto owned = [&](int i) { return (i * kWarps + warp) * G::kSplit + part(); };
+    const auto place_of = [&](int share) {
+      return Epilogue::place_of(corner.moved(share / kRuns * 16, 0), share % kRuns);
     };
+    const auto letter = [&](int share, int from, int word) {
+      return inbox_ + ((share / G::kSplit * G::kSplit + from) * kWords + word) * 32 + threadIdx.x % 32;
+    };
+    RunEpilogue<G> epilogues[kOwned];
+#pragma unroll
+    for (int i = 0; i < kOwned; ++i) epilogues[i].fetch(args_, place_of(owned(i)));
+
+    Ring ring = ring_;
+    Sums sums;
+    multiply_tile(warp, ring, sums, [] {});
     hopper::cluster_wait();  // Every block has started, so its memory can be written.
 #pragma unroll
-    for (int i = 0; i < kGroups * 2; ++i) {
-      const int share = warp * kGroups * 2 + i;
-      if (share >= kShares || corner.row + row_of(warp, 0) + i % 2 * 8 >= G::rows(args_)) continue;
-      const Octet octet = octet_of(sums[0], i / 2, i % 2);
-      hopper::store_to_block(share % G::kSplit, shared_address(letter(share, part())), octet.at);
-      hopper::store_to_block(share % G::kSplit, shared_address(letter(share, part()) + 32), octet.at + 4);
+    for (int i = 0; i < kRuns; ++i) {
+      const int share = warp * kRuns + i;
+      if (share >= kShares || corner.row + row_of(warp) + i % 2 * 8 >= G::rows(args_)) continue;
+      const Run<G> run = run_of<G>(sums[0], i / 2, i % 2);
+#pragma unroll
+      for (int word = 0; word < kWords; ++word) {
+        hopper::store_to_block(share % G::kSplit, shared_address(letter(share, part(), word)),
+                               reinterpret_cast<const uint4*>(run.at)[word]);
+      }
     }
     hopper::cluster_arrive();
     hopper::cluster_wait();
 #pragma unroll
-    for (int turn = 0; turn < ceil_div(kShares, kWarps * G::kSplit); ++turn) {
-      const int share = (turn * kWarps + warp) * G::kSplit + part();
-      if (share >= kShares) break;
-      Octet total{};
+    for (int i = 0; i < kOwned; ++i) {
+      if (owned(i) >= kShares) break;
+      Run<G> total{};
 #pragma unroll
       for (int from = 0; from < G::kSplit; ++from) {
-        const float4 low = letter(share, from)[0], high = letter(share, from)[32];
-        total.add({{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}});
+        Run<G> run;
+#pragma unroll
+        for (int word = 0; word < kWords; ++word)
+          reinterpret_cast<uint4*>(run.at)[word] = *letter(owned(i), from, word);
+        total.add(run);
       }
-      const int i = share % (kGroups * 2);
-      finish_octet<G>(args_, corner.moved(row_of(share / (kGroups * 2), 0), 0).octet(i / 2, i % 2), total);
+      epilogues[i].finish(args_, place_of(owned(i)), total);
     }
   }
 
   const Args& args_;
-  const unsigned base_;
-  float4* const inbox_;
+  const Ring ring_;
+  const Weights weights_;
+  uint4* const inbox_;
 };
 
 }  // namespace ingot

@@ -12,6 +12,12 @@ struct Barrier {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals));
   }
   void arrive() const { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory"); }
+  void arrive_in_block(int block) const {
+    asm volatile(
+        "{.reg .b32 a; mapa.shared::cluster.u32 a, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [a];}" ::"r"(address),
+        "r"(block)
+        : "memory");
+  }
   void arrive_expecting(int bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes) : "memory");
   }
@@ -34,12 +40,24 @@ inline void publish_barriers() { asm volatile("fence.mbarrier_init.release.clust
 
 inline void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory"); }
 
-inline void copy_tile(unsigned to, const TensorMap& map, Barrier done, int x, int y, int z) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5}], [%2];" ::
-          "r"(to),
-      "l"(&map), "r"(done.address), "r"(x), "r"(y), "r"(z)
-      : "memory");
+/// Asks L2 for whole rows of a dense matrix. Their size is a multiple of 16 bytes.
+inline void prefetch_rows(const void* matrix, int row_bytes, int first, int count) {
+  const char* start = static_cast<const char*>(matrix) + static_cast<long long>(first) * row_bytes;
+  if (count > 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(count * row_bytes) : "memory");
+}
+
+/// Copies to the same place, and signals the same barrier, in each of the cluster's first kBlocks.
+template <int kBlocks = 1>
+void copy_tile(unsigned to, const TensorMap& map, Barrier done, int x, int y, int z) {
+#define INGOT_COPY_TILE(form, mask)                                                               \
+  asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes" form \
+               " [%0], [%1, {%3, %4, %5}], [%2]" mask ";" ::"r"(to),                              \
+               "l"(&map), "r"(done.address), "r"(x), "r"(y), "r"(z),                              \
+               "h"(static_cast<unsigned short>((1 << kBlocks) - 1))                               \
+               : "memory")
+  if constexpr (kBlocks == 1) INGOT_COPY_TILE("", "");
+  if constexpr (kBlocks > 1) INGOT_COPY_TILE(".multicast::cluster", ", %6");
 }
 
 /// Copies one tap of consecutive windows, the first of which has its corner at (image, y, x).
@@ -67,18 +85,22 @@ void wait_for_products() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kStillRunning) : "memory");
 }
 
-/// Keeps the compiler from reading a sum before the wait that completes it.
 inline void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+inline void pin(int& sum) { asm volatile("" : "+r"(sum)::"memory"); }
+
+// Between two warp groups.
+inline void wait_for_turn(int group) { asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory"); }
+inline void give_turn(int group) { asm volatile("bar.arrive %0, 256;" ::"r"(1 + group) : "memory"); }
 
 inline void cluster_arrive_relaxed() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 inline void cluster_arrive() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
 inline void cluster_wait() { asm volatile("barrier.cluster.wait.acquire;" ::: "memory"); }
 
-inline void store_to_block(int block, unsigned address, const float* four) {
+inline void store_to_block(int block, unsigned address, uint4 word) {
   asm volatile(
-      "{.reg .b32 a; mapa.shared::cluster.u32 a, %0, %1; st.shared::cluster.v4.f32 [a], {%2, %3, %4, %5};}" ::"r"(
+      "{.reg .b32 a; mapa.shared::cluster.u32 a, %0, %1; st.shared::cluster.v4.b32 [a], {%2, %3, %4, %5};}" ::"r"(
           address),
-      "r"(block), "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3])
+      "r"(block), "r"(word.x), "r"(word.y), "r"(word.z), "r"(word.w)
       : "memory");
 }
 

@@ -1,0 +1,158 @@
+#include "backend/cuda/codegen/hopper.hpp"
+
+#include <array>
+
+namespace ingot::cuda {
+namespace {
+
+bool within(const Dim& value, int64_t low, int64_t high) {
+  return value.bounds().low >= low && value.bounds().high <= high;
+}
+
+std::optional<TiledLeft> with_window(TiledLeft left, const Conv& conv, const Shape& input) {
+  Window& window = left.window.emplace(conv.window);
+  left.image = {input.begin(), input.end() - 1};
+  if (conv.groups > 1 || window.rank() > 2 || element_count(conv.spacing) > 1) return std::nullopt;
+  if (window.rank() == 1) {
+    window = {{1, window.kernel[0]},
+              {1, window.strides[0]},
+              {1, window.dilations[0]},
+              {0, window.pads[0]},
+              {1, window.output[0]}};
+    left.image.insert(left.image.begin() + 1, 1);
+  }
+  for (size_t axis = 0; axis < 2; ++axis) {
+    // The limits of the descriptor's fields; and it cannot describe an empty image, whose padding alone has outputs.
+    const Dim& size = left.image[axis + 1];
+    const bool fits = window.strides[axis] <= 8 && window.span(axis) <= 128 && within(window.pads[axis], -127, 127) &&
+                      within(left.upper_corner(axis), -128, 127) &&
+                      (provably_non_negative(size - 1) ||
+                       provably_non_negative(window.span(axis) - 1 - window.pads[axis] - window.pad_after(axis, size)));
+    if (!fits) return std::nullopt;
+  }
+  return left;
+}
+
+/// The instruction's depth and types, and the options that those take.
+std::pair<std::string_view, std::string_view> wgmma_form(DType left, bool left_in_registers) {
+  const std::string_view untransposed = left_in_registers ? ", 1, 1, 0" : ", 1, 1, 0, 0";
+  switch (left) {
+    case DType::f16: return {"k16.f32.f16.f16", untransposed};
+    case DType::bf16: return {"k16.f32.bf16.bf16", untransposed};
+    case DType::f8e4m3: return {"k32.f32.e4m3.e4m3", ", 1, 1"};
+    case DType::i8: return {"k32.s32.s8.s8", ""};
+    case DType::u8: return {"k32.s32.u8.s8", ""};
+    default: return {"k8.f32.tf32.tf32", ", 1, 1"};
+  }
+}
+
+}  // namespace
+
+// Each quarter of a multiprocessor has 512 registers for each lane, to share among its warps.
+int64_t Crew::registers() const {
+  if (shares_registers()) return 232;
+  return std::min<int64_t>(512 / ceil_div(threads() / 32 * resident, 4).value() / 8 * 8, 248);
+}
+
+int64_t Crew::shared_bytes() const {
+  constexpr int64_t in_multiprocessor = int64_t{228} * 1024;
+  constexpr int64_t reserved_for_block = 1024;
+  return in_multiprocessor / resident - reserved_for_block;
+}
+
+int64_t TiledLeft::row_bytes() const {
+  const int64_t tap_bytes = channels * element_bytes;
+  return tap_bytes <= 32 ? 32 : tap_bytes <= 64 ? 64 : 128;
+}
+
+std::optional<TiledLeft> tiled_left(const Gemm& gemm) {
+  const Shape& input = gemm.anchor->inputs[0].shape();
+  const auto* conv = gemm.anchor->op.as<Conv>();
+  const TiledLeft left{(conv ? input.back() : gemm.sizes.depth).constant().value_or(0), gemm.element_bytes()};
+  const bool fills_words = left.channels > 0 && left.channels * left.element_bytes % 16 == 0;
+  if (gemm.problem.target.architecture != 90 || !gemm.uses_tensor_cores() || !fills_words) return std::nullopt;
+  if (gemm.is_pointwise()) return left;
+  return conv ? with_window(left, *conv, input) : std::nullopt;
+}
+
+// Inline assembly must list every register, so this one function cannot be a template.
+void write_wgmma(SourceWriter& out, const Gemm& gemm, int64_t columns, bool left_in_registers) {
+  const int64_t count = columns / 2;
+  const Ints sums = first_integers(count);
+  const auto [form, options] = wgmma_form(gemm.left_element, left_in_registers);
+  const char kind = is_integer(gemm.element) ? 'r' : 'f';
+  const std::string left = left_in_registers
+                               ? format("{{%{}, %{}, %{}, %{}}}", count + 2, count + 3, count + 4, count + 5)
+                               : format("%{}", count + 2);
+  out.open(format("static __forceinline__ void wgmma(Sum* sums, {} left, unsigned long long right, int adds)",
+                  left_in_registers ? "uint4" : "unsigned long long"));
+  out.line(R"(asm volatile("{{.reg .pred p; setp.ne.b32 p, %{}, 0;")", count);
+  out.line(R"(    "wgmma.mma_async.sync.aligned.m64n{}{} {{%{}}}, {}, %{}, p{};}}")", columns, form,
+           fmt::join(sums, ", %"), left, count + 1, options);
+  out.line(R"(    : "+{}"(sums[{}]))", kind, fmt::join(sums, format(R"(]), "+{}"(sums[)", kind)));
+  out.line(R"(    : "r"(adds), "l"(right), {});)",
+           left_in_registers ? R"("r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w))" : R"("l"(left))");
+  out.close();
+}
+
+void write_depth_blocks(SourceWriter& out, const Gemm& gemm, const TiledLeft& left, int64_t columns) {
+  const Window window = left.window.value_or(Window{{1, 1}, {1, 1}, {1, 1}, {0, 0}, {1, 1}});
+  write_constants(out, {{"kChannels", left.channels},
+                        {"kRowBytes", left.row_bytes()},
+                        {"kWindowed", left.window.has_value()},
+                        {"kTaps", left.taps()},
+                        {"kTapsAcross", window.kernel[1]},
+                        {"kDilationX", window.dilations[1]},
+                        {"kDilationY", window.dilations[0]}});
+  const Dim row = Dim::symbol("_row");
+  const Dim line = row / window.output[1];
+  out.open("static int3 window_of(const Args& args, int _row)");
+  const std::array corner = {out.integer(row % window.output[1] * window.strides[1] - window.pads[1]),
+                             out.integer(line % window.output[0] * window.strides[0] - window.pads[0]),
+                             out.integer(line / window.output[0])};
+  out.line("return make_int3({});", fmt::join(corner, ", "));
+  out.close();
+  write_wgmma(out, gemm, columns, false);
+}
+
+void write_row_prefetch(SourceWriter& out, const Gemm& gemm) {
+  const loop::Loop loop = loop::lower_gemm_epilogue(*gemm.problem.body);
+  out.open("static void prefetch(const Args& args, int first, int count)");
+  for (const loop::Instruction& load : loop.code) {
+    if (load.kind != loop::Instruction::Kind::load || !load.guards.empty()) continue;
+    const Dim row_bytes = gemm.sizes.columns * static_cast<int64_t>(size_of(out.slot(load.buffer).dtype));
+    if (load.position != loop.phases.front().store.value().position || !row_bytes.divisible_by(16)) continue;
+    out.line("hopper::prefetch_rows({}, {}, first, count);", out.buffer(load.buffer), row_bytes.value());
+  }
+  out.close();
+}
+
+TensorMapSpec left_map(const Gemm& gemm, const TiledLeft& left, SlotRef slot, int64_t rows) {
+  TensorMapSpec map{slot,
+                    gemm.left_element,
+                    {left.channels, gemm.sizes.rows, gemm.sizes.batch},
+                    left.row_bytes() / left.element_bytes,
+                    rows};
+  if (const auto& window = left.window) {
+    map.sizes = {left.channels, left.image[2], left.image[1], left.image[0]};
+    map.lower_corner = {-window->pads[1], -window->pads[0]};
+    map.upper_corner = {left.upper_corner(1), left.upper_corner(0)};
+    map.strides = {window->strides[1], window->strides[0]};
+  }
+  return map;
+}
+
+TensorMapSpec right_map(const Gemm& gemm, SlotRef slot, int64_t row_bytes, int64_t columns) {
+  return {slot,
+          gemm.element,
+          {gemm.stored_depth(), gemm.padded_columns(), gemm.sizes.batch},
+          row_bytes / gemm.element_bytes(),
+          columns};
+}
+
+int64_t longest_run(const Gemm& gemm, int64_t tile_columns) {
+  const bool is_bytes = size_of(gemm.problem.slots.back().dtype) == 1;
+  return is_bytes && tile_columns % 64 == 0 && gemm.sizes.columns.divisible_by(16) ? 16 : 8;
+}
+
+}  // namespace ingot::cuda

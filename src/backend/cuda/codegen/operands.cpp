@@ -1,0 +1,55 @@
+// Operands are brought into shape by small graphs. One over constants is evaluated once; any other becomes a loop.
+#include "backend/cuda/codegen/operands.hpp"
+
+#include <algorithm>
+
+#include "backend/cuda/codegen/loop_kernel.hpp"
+#include "ops/movement.hpp"
+#include "passes/rewrite.hpp"
+
+namespace ingot::cuda {
+
+std::optional<size_t> input_slot(const Problem& problem, Value value) {
+  const Values& parameters = problem.body->parameters();
+  const auto found = std::ranges::find(parameters, value);
+  return found == parameters.end() ? std::nullopt : std::optional<size_t>(found - parameters.begin());
+}
+
+bool is_constant_input(const Problem& problem, Value value) {
+  if (value.made_by<Transpose>()) return is_constant_input(problem, value.operand(0));
+  const auto slot = input_slot(problem, value);
+  return slot && problem.slots[*slot].is_constant;
+}
+
+size_t Operands::add_extra(Extra extra) {
+  slots_.push_back({.dtype = extra.type.dtype,
+                    .is_constant = extra.packing != nullptr,
+                    .is_narrowed = extra.type.dtype == DType::f16});
+  tactic_.extras.push_back(std::move(extra));
+  return slots_.size() - 1;
+}
+
+size_t Operands::arranged(Value value, DType dtype, const Arrange& arrange) {
+  Graph graph;
+  Builder b(graph, Builder::Role::pass);
+  ValueMap mapped;
+  for (const auto& node : problem_.body->nodes()) mapped.copy(*node, mapped(node->inputs), graph);
+  const Value result = arrange(b, mapped[value]);
+  const Type type{dtype, result.shape()};
+  const bool is_constant = is_constant_input(problem_, value) && is_static(type.shape);
+  // Otherwise the store does the narrowing, and so checks it.
+  graph.outputs = {is_constant ? b.cast(result, dtype) : result};
+  graph.remove_dead_nodes();
+  if (is_constant) return add_extra({type, std::make_shared<const Graph>(std::move(graph))});
+  const size_t slot = scratch(type);
+  std::ranges::move(write_loop_kernels(graph, slots_, slot, problem_.target, profile_),
+                    std::back_inserter(tactic_.kernels));
+  return slot;
+}
+
+Tactic Operands::finish(std::vector<Kernel> kernels) && {
+  std::ranges::move(kernels, std::back_inserter(tactic_.kernels));
+  return std::move(tactic_);
+}
+
+}  // namespace ingot::cuda
