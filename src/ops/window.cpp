@@ -60,6 +60,15 @@ void for_each_tap(const Window& window, const Ints& spacing, const Evaluation& i
 
 }  // namespace
 
+bool Window::always_meets(const Shape& input) const {
+  return std::ranges::all_of(first_integers(std::ssize(kernel)), [&](int64_t axis) {
+    const Dim reach = kernel[axis] - 1 - pads[axis];
+    const Dim after = pad_after(axis, input[axis + 1]);
+    return dilations[axis] == 1 && provably_non_negative(reach) && provably_non_negative(kernel[axis] - 1 - after) &&
+           (provably_non_negative(input[axis + 1] - 1) || provably_non_negative(reach - after));
+  });
+}
+
 Fields Conv::fields() {
   Fields all = window.fields();
   all.insert(all.end(), {{"groups", &groups}, {"spacing", &spacing}, {"widens", &widens}});

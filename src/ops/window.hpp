@@ -22,6 +22,8 @@ struct Window {
   Dim pad_after(size_t axis, const Dim& size) const {
     return (output[axis] - 1) * strides[axis] + span(axis) - size - pads[axis];
   }
+  /// Whether each window provably holds an element of an input of this shape, and has no gaps.
+  bool always_meets(const Shape& input) const;
   Fields fields() {
     return {
         {"kernel", &kernel}, {"strides", &strides}, {"dilations", &dilations}, {"pads", &pads}, {"output", &output}};

@@ -73,7 +73,23 @@ std::optional<Value> pad_into_convolution(Builder& b, const Match& m) {
   return b.emit(padded, {m.inputs[0].operand(0), m.inputs[1]});
 }
 
-constexpr auto rules = std::to_array<Rule>({merge_biases, scale_into_weights, pad_into_convolution});
+/// Zeros around what cannot be negative never win a maximum, as long as each window also meets the input.
+std::optional<Value> pad_into_pool(Builder& b, const Match& m) {
+  const auto* pool = m.op.as<Pool>();
+  const auto* pad = pool && pool->fn == Fn::max ? m.inputs[0].made_by<Pad>() : nullptr;
+  if (!pad || scalar_of(m.inputs[0].operand(1)) != 0.0) return std::nullopt;
+  const Value x = m.inputs[0].operand(0);
+  const auto* map = x.made_by<Map>();
+  if (!map || map->fn != Fn::max || scalar_of(x.operand(1)) != 0.0) return std::nullopt;
+  if (pad->before.front() + pad->after.front() + pad->before.back() + pad->after.back() != 0) return std::nullopt;
+  Pool padded = *pool;
+  for (size_t axis = 0; axis < padded.window.rank(); ++axis) {
+    padded.window.pads[axis] = padded.window.pads[axis] + pad->before[axis + 1];
+  }
+  return padded.window.always_meets(x.shape()) ? std::optional(b.emit(padded, {x})) : std::nullopt;
+}
+
+constexpr auto rules = std::to_array<Rule>({pad_into_pool, merge_biases, scale_into_weights, pad_into_convolution});
 
 }  // namespace
 

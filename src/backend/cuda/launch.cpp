@@ -43,10 +43,16 @@ Launch::Launch(const Kernel& kernel, Function function, const Bindings& bindings
       overlaps_(overlaps),
       addresses_(kernel.maps.size() + kernel.slots.size()) {
   for (const TensorMapSpec& spec : kernel.maps) {
-    MapGeometry map{{}, {}, narrow_sizes(spec.lower_corner, bindings), narrow_sizes(spec.upper_corner, bindings)};
+    MapGeometry map{{},
+                    {},
+                    narrow_sizes(spec.lower_corner, bindings),
+                    narrow_sizes(spec.upper_corner, bindings),
+                    tensor_bytes(spec.element, spec.offset, bindings)};
     cuuint64_t stride = size_of(spec.element);
     for (const int size : narrow_sizes(spec.sizes, bindings))
       map.byte_strides.push_back(stride *= map.sizes.emplace_back(size));
+    for (size_t axis = 0; axis < spec.pitches.size(); ++axis)
+      map.byte_strides[axis] = tensor_bytes(spec.element, spec.pitches[axis], bindings);
     maps_.push_back(std::move(map));
   }
   const std::vector<int> sizes = narrow_sizes(kernel.sizes, bindings);
@@ -61,7 +67,7 @@ void Launch::encode_map(size_t number, void* address) {
   const TensorMapSpec& spec = kernel_->maps[number];
   const MapGeometry& geometry = maps_[number];
   const auto type = copied_as(spec.element);
-  const std::array box = {static_cast<cuuint32_t>(spec.box_elements), static_cast<cuuint32_t>(spec.box_rows), 1U};
+  const std::array box = {static_cast<cuuint32_t>(spec.box_elements), static_cast<cuuint32_t>(spec.box_rows), 1U, 1U};
   const size_t row_bytes = box[0] * size_of(spec.element);
   const auto swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
                        : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
@@ -70,9 +76,10 @@ void Launch::encode_map(size_t number, void* address) {
   std::ranges::copy(spec.strides, steps.begin() + 1);
   CUtensorMap map{};
   if (spec.strides.empty()) {
-    check(driver().cuTensorMapEncodeTiled(&map, type, 3, address, geometry.sizes.data(), geometry.byte_strides.data(),
-                                          box.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-                                          CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+    check(driver().cuTensorMapEncodeTiled(&map, type, geometry.sizes.size(), address, geometry.sizes.data(),
+                                          geometry.byte_strides.data(), box.data(), steps.data(),
+                                          CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                                          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
   } else {
     check(driver().cuTensorMapEncodeIm2col(&map, type, 4, address, geometry.sizes.data(), geometry.byte_strides.data(),
                                            geometry.lower_corner.data(), geometry.upper_corner.data(), box[0], box[1],
@@ -94,7 +101,7 @@ bool Launch::point_at(std::span<const std::vector<void*>> slots) {
     void* address = slots[step_ - steps_back][slot];
     if (address == addresses_[i]) continue;
     if (i < map_count) {
-      encode_map(i, address);
+      encode_map(i, static_cast<std::byte*>(address) + maps_[i].byte_offset);
     } else {
       std::memcpy(argument_.data() + map_count * sizeof(CUtensorMap) + (i - map_count) * sizeof address,
                   static_cast<const void*>(&address), sizeof address);

@@ -24,6 +24,7 @@ class Launch {
     std::vector<cuuint64_t> byte_strides;
     std::vector<int> lower_corner;
     std::vector<int> upper_corner;
+    size_t byte_offset;
   };
 
   void encode_map(size_t number, void* address);

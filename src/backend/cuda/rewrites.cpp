@@ -12,6 +12,33 @@
 namespace ingot::cuda {
 namespace {
 
+/// Large windows that tile an image of few channels, as in a vision transformer, are rows of a matrix. One copy brings
+/// them into that shape, in the order in which the image has them.
+std::optional<Value> flatten_patches(Builder& b, const Match& m) {
+  constexpr int64_t least_taps = 25;
+  const auto* conv = m.op.as<Conv>();
+  if (!conv || conv->groups > 1 || conv->window.rank() != 2 || !constant_of(m.inputs[1])) return std::nullopt;
+  const Window& window = conv->window;
+  const Shape& filter = m.inputs[1].shape();
+  const Shape& image = m.inputs[0].shape();
+  if (window.kernel != window.strides || element_count(window.dilations) * element_count(conv->spacing) > 1 ||
+      window.pads != Shape{0, 0} || filter[3].value() > stem_channels || element_count(window.kernel) < least_taps ||
+      !provably_non_negative(-window.pad_after(0, image[1])) ||
+      !provably_non_negative(-window.pad_after(1, image[2]))) {
+    return std::nullopt;
+  }
+  const Shape& out = m.type.shape;
+  const Dim depth = filter[1] * filter[2] * filter[3];
+  const bool is_planar = m.inputs[0].made_by<Transpose>() != nullptr;
+  Value patches = b.emit(Slice{Shape(4, 0), Ints(4, 1), {image[0], out[1] * filter[1], out[2] * filter[2], image[3]}},
+                         {m.inputs[0]});
+  patches = b.reshape(patches, {image[0], out[1], filter[1], out[2], filter[2], filter[3]});
+  patches = b.transpose(patches, is_planar ? Ints{0, 1, 3, 5, 2, 4} : Ints{0, 1, 3, 2, 4, 5});
+  const Value weights = b.reshape(is_planar ? b.move_axis(m.inputs[1], 3, 1) : m.inputs[1], {filter[0], 1, 1, depth});
+  return b.emit(Conv{{{1, 1}, {1, 1}, {1, 1}, {0, 0}, window.output}, 1, {1, 1}, conv->widens},
+                {b.reshape(patches, {image[0], out[1], out[2], depth}), weights});
+}
+
 std::optional<Value> expand_unusual_attention(Builder& b, const Match& m) {
   return m.op.is<Attention>() && !fits_attention_kernel(m.inputs) ? expand_attention(b, m) : std::nullopt;
 }
@@ -41,7 +68,7 @@ Graph with_filters_channels_last(const Graph& old) {
 Graph rewrite_for_gpu(const Graph& graph) {
   bool changed = false;
   return with_filters_channels_last(
-      rewrite(graph, std::to_array<Rule>({interleave_phases, expand_unusual_attention}), changed));
+      rewrite(graph, std::to_array<Rule>({interleave_phases, flatten_patches, expand_unusual_attention}), changed));
 }
 
 }  // namespace ingot::cuda

@@ -27,8 +27,16 @@ std::string contest_key(std::span<const Problem> steps, const Bindings& profile,
   return kernel_key(text, steps.front().target.architecture);
 }
 
+/// A step this small takes as long as its launch, whatever its tactic.
+bool is_trivial(const Contest& contest) {
+  constexpr int64_t few_elements = 2048;
+  return contest.steps.size() == 1 && std::ranges::all_of(contest.steps.front().body->nodes(), [&](const auto& node) {
+           return element_count(node->result().shape()).evaluate(*contest.profile) <= few_elements;
+         });
+}
+
 std::optional<size_t> earlier_winner(const Contest& contest, const Records& saved) {
-  if (contest.candidates.size() == 1) return 0;
+  if (contest.candidates.size() == 1 || is_trivial(contest)) return 0;
   const auto record = saved.find(contest.key);
   const auto name = record != saved.end() ? record->second : read_cache(contest.key);
   const auto found = std::ranges::find(contest.candidates, name.value_or(""), &Candidate::name);

@@ -69,6 +69,12 @@ BACKEND_TEST(attention_with_rows_that_see_nothing) {
                        self_attention(t, {0.2, true}, 90, mask(lowest_float))});
 }
 
+BACKEND_TEST(attention_over_many_tiles) {
+  const Shape shape = {t.symbol("batch", {t.target.on_gpu ? 48 : 2}), 150, 3, 40};
+  t.tune_for("batch", 256);
+  t.matches_reference(attention(t.b, {0.2}, t.input(shape), t.input(shape), t.input(shape)));
+}
+
 BACKEND_TEST(attention_between_products) {
   const Dim batch = t.symbol("batch", {1, 3});
   const Dim n = t.symbol("tokens", {3, 40});

@@ -199,7 +199,8 @@ Run Case::matches_reference(const Values& outputs) {
     for (const StepReport& step : program->steps()) steps += format("\n  {} as {}", step.ops, step.tactic);
     SCOPED_TRACE(steps);
     const std::unique_ptr<Executor> executor = program->executor();
-    for (const Example& example : examples) expect_results(*executor, example);
+    for (const Example& example : examples)
+      EXPECT_NO_THROW(expect_results(*executor, example)) << format("{}", example.bindings);
   }
   return {programs.back()->steps()};
 }

@@ -24,6 +24,12 @@ std::vector<Candidate> gemm_candidates(const Gemm& gemm) {
   return candidates;
 }
 
+std::vector<Candidate> attention_candidates(const AttentionStep& step) {
+  std::vector<Candidate> candidates = portable_attention_candidates(step);
+  std::ranges::move(hopper_attention_candidates(step), std::back_inserter(candidates));
+  return candidates;
+}
+
 std::vector<Candidate> loop_candidates(const Problem& problem, const Bindings& profile) {
   const auto loops = loop::lower(*problem.body);
   if (loops.size() > 1) {
@@ -65,7 +71,7 @@ std::vector<Candidate> candidates_for(const Problem& problem, const Bindings& pr
   if (element_count(problem.body->outputs.front().shape()) == 0) return {{"empty", [] { return Tactics(1); }}};
   const Node* anchor = anchor_of(*problem.body);
   if (anchor && is_ordering_op(anchor->op)) return {{"ordering", [=] { return Tactics{ordering_tactic(problem)}; }}};
-  if (anchor && anchor->op.is<Attention>()) return attention_candidates(problem, profile);
+  if (anchor && anchor->op.is<Attention>()) return attention_candidates({problem, profile});
   return runs_as_gemm(problem) ? gemm_candidates(Gemm(problem, profile)) : loop_candidates(problem, profile);
 }
 

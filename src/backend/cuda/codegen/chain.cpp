@@ -84,7 +84,7 @@ Tactics write_tactics(const Chain& chain, const Plan& plan) {
   open_gemm_struct(out, "Second", second, plan.rows, chain.result_columns(),
                    {plan.spare_registers - plan.columns / 2, 2, chain.result_columns() / 4});
   write_constants(out, {{"kRowBytes", second_row_bytes}, {"kStages", plan.stages[2]}});
-  write_wgmma(out, second, chain.result_columns(), true);
+  write_wgmma(out, "wgmma", {second.left_element, chain.result_columns(), true});
   out.close(";");
   out.write_entry("HopperChain<First, Second>::run(args)", plan.crew.threads(), plan.crew.resident);
 

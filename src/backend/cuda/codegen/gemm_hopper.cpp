@@ -101,7 +101,10 @@ std::vector<Tile> variants_of(const Gemm& gemm, const TiledLeft& left, const Til
   const bool wastes_columns = rounded_up(columns, plain.columns).value() * 5 > columns * 6;
   // With many tiles to choose from, those that store whole cache lines win.
   const bool splits_lines = plain.columns % 64 != 0 && columns % 64 == 0 && count > 2 * multiprocessors;
-  if (!fills_blocks || wastes_rows || wastes_columns || splits_lines) return {};
+  // A block alone on its multiprocessor keeps the next kernel from starting early, which only a long depth repays.
+  const bool hogs = plain.crew.resident == 1 && plain.columns <= 96 && !plain.takes_turns &&
+                    (left.depth_blocks() < 24 || count > multiprocessors);
+  if (!fills_blocks || hogs || wastes_rows || wastes_columns || splits_lines) return {};
   Tile tile = plain;
   tile.right_stays = gemm.has_constant_weights() && count > multiprocessors * plain.crew.resident &&
                      ceil_div(gemm.sizes.columns, tile.columns).value() <= max_cluster;
@@ -111,7 +114,9 @@ std::vector<Tile> variants_of(const Gemm& gemm, const TiledLeft& left, const Til
   if (left.depth_blocks() >= 4 && plain.columns * 2 >= plain.rows && rows > plain.rows)
     variants.emplace_back(plain).pair = 2;
   // Too few tiles leave the GPU idle, unless a cluster of blocks shares each one's depth.
-  const int64_t most = std::min({multiprocessors / count, left.depth_blocks() / 3, max_cluster});
+  int64_t most = std::min({multiprocessors / count, left.depth_blocks() / 3, max_cluster});
+  // Clusters of more than two whole multiprocessors leave some of each group of them unused.
+  while (plain.crew.resident == 1 && most > 2 && count * most * 7 > multiprocessors * 6) --most;
   if (plain.thread_rows() > 2 || plain.takes_turns) return variants;
   tile = plain;
   for (tile.split = most; tile.split > 1 && tile.split * 4 > most;
@@ -126,7 +131,7 @@ double estimated_cycles(const Gemm& gemm, const TiledLeft& left, const Tile& til
   constexpr double copy_latency = 1400;
   constexpr double cycles_per_result = 0.06;
   constexpr double split_cycles = 1200;
-  constexpr double pair_cycles = 300;
+  constexpr double pair_cycles = 700;
   const auto real = [](int64_t number) { return static_cast<double>(number); };
   const int64_t tiles = gemm.typical(gemm.tiles(tile.rows * tile.pair, tile.columns)) * tile.pair * tile.split;
   const int64_t turns = ceil_div(tiles, gemm.problem.target.multiprocessors).value();
@@ -156,12 +161,25 @@ std::string name_of(const Tile& tile, int64_t stages) {
 }  // namespace
 
 std::vector<Candidate> hopper_gemm_candidates(const Gemm& gemm) {
-  constexpr auto tiles = std::to_array<Tile>(
-      {{16, 64, {1, 2}},         {64, 32, {1, 2}},         {64, 64, {1, 2}},         {64, 64, {1, 4}},
-       {64, 96, {1, 2}},         {64, 128, {1, 2}},        {64, 128, {1, 3}},        {128, 32, {2, 2}},
-       {128, 64, {2, 2}},        {128, 96, {2, 2}},        {128, 128, {2, 1}},       {128, 160, {2, 1}},
-       {128, 192, {2, 1}},       {128, 256, {2, 1}},       {256, 128, {2, 1}},       {128, 64, {2, 1}, true},
-       {128, 128, {2, 1}, true}, {128, 192, {2, 1}, true}, {192, 128, {2, 1}, true}, {64, 256, {2, 1}, true}});
+  constexpr auto tiles = std::to_array<Tile>({{16, 64, {1, 2}},
+                                              {64, 32, {1, 2}},
+                                              {64, 64, {1, 2}},
+                                              {64, 64, {1, 4}},
+                                              {64, 96, {1, 2}},
+                                              {64, 96, {1, 1}},
+                                              {64, 128, {1, 2}},
+                                              {128, 32, {2, 2}},
+                                              {128, 64, {2, 2}},
+                                              {128, 96, {2, 2}},
+                                              {128, 96, {2, 1}},
+                                              {128, 128, {2, 1}},
+                                              {128, 160, {2, 1}},
+                                              {128, 192, {2, 1}},
+                                              {128, 256, {2, 1}},
+                                              {256, 128, {2, 1}},
+                                              {128, 64, {2, 1}, true},
+                                              {128, 128, {2, 1}, true},
+                                              {64, 256, {2, 1}, true}});
   constexpr size_t most_timed = 5;
   const auto left = tiled_left(gemm);
   if (!left) return {};

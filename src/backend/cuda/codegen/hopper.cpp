@@ -34,11 +34,11 @@ std::optional<TiledLeft> with_window(TiledLeft left, const Conv& conv, const Sha
 }
 
 /// The instruction's depth and types, and the options that those take.
-std::pair<std::string_view, std::string_view> wgmma_form(DType left, bool left_in_registers) {
-  const std::string_view untransposed = left_in_registers ? ", 1, 1, 0" : ", 1, 1, 0, 0";
-  switch (left) {
-    case DType::f16: return {"k16.f32.f16.f16", untransposed};
-    case DType::bf16: return {"k16.f32.bf16.bf16", untransposed};
+std::pair<std::string_view, std::string> wgmma_form(const Wgmma& wgmma) {
+  const std::string with_layouts = format(", 1, 1{}, {:d}", wgmma.left_in_registers ? "" : ", 0", wgmma.depth_is_outer);
+  switch (wgmma.left) {
+    case DType::f16: return {"k16.f32.f16.f16", with_layouts};
+    case DType::bf16: return {"k16.f32.bf16.bf16", with_layouts};
     case DType::f8e4m3: return {"k32.f32.e4m3.e4m3", ", 1, 1"};
     case DType::i8: return {"k32.s32.s8.s8", ""};
     case DType::u8: return {"k32.s32.u8.s8", ""};
@@ -76,15 +76,16 @@ std::optional<TiledLeft> tiled_left(const Gemm& gemm) {
 }
 
 // Inline assembly must list every register, so this one function cannot be a template.
-void write_wgmma(SourceWriter& out, const Gemm& gemm, int64_t columns, bool left_in_registers) {
+void write_wgmma(SourceWriter& out, std::string_view name, const Wgmma& wgmma) {
+  const auto [element, columns, left_in_registers, depth_is_outer] = wgmma;
   const int64_t count = columns / 2;
   const Ints sums = first_integers(count);
-  const auto [form, options] = wgmma_form(gemm.left_element, left_in_registers);
-  const char kind = is_integer(gemm.element) ? 'r' : 'f';
+  const auto [form, options] = wgmma_form(wgmma);
+  const char kind = is_integer(element) ? 'r' : 'f';
   const std::string left = left_in_registers
                                ? format("{{%{}, %{}, %{}, %{}}}", count + 2, count + 3, count + 4, count + 5)
                                : format("%{}", count + 2);
-  out.open(format("static __forceinline__ void wgmma(Sum* sums, {} left, unsigned long long right, int adds)",
+  out.open(format("static __forceinline__ void {}(Sum* sums, {} left, unsigned long long right, int adds)", name,
                   left_in_registers ? "uint4" : "unsigned long long"));
   out.line(R"(asm volatile("{{.reg .pred p; setp.ne.b32 p, %{}, 0;")", count);
   out.line(R"(    "wgmma.mma_async.sync.aligned.m64n{}{} {{%{}}}, {}, %{}, p{};}}")", columns, form,
@@ -112,7 +113,7 @@ void write_depth_blocks(SourceWriter& out, const Gemm& gemm, const TiledLeft& le
                              out.integer(line / window.output[0])};
   out.line("return make_int3({});", fmt::join(corner, ", "));
   out.close();
-  write_wgmma(out, gemm, columns, false);
+  write_wgmma(out, "wgmma", {gemm.left_element, columns});
 }
 
 void write_row_prefetch(SourceWriter& out, const Gemm& gemm) {

@@ -40,7 +40,15 @@ std::optional<TiledLeft> tiled_left(const Gemm& gemm);
 
 /// The members that DepthBlocks in hopper_pipeline.cuh reads.
 void write_depth_blocks(SourceWriter& out, const Gemm& gemm, const TiledLeft& left, int64_t columns);
-void write_wgmma(SourceWriter& out, const Gemm& gemm, int64_t columns, bool left_in_registers);
+
+/// One instruction, over 64 rows and 32 bytes of depth.
+struct Wgmma {
+  DType left;
+  int64_t columns;
+  bool left_in_registers = false;
+  bool depth_is_outer = false;  ///< The right operand lies as [depth, columns]. Only for 16 bits.
+};
+void write_wgmma(SourceWriter& out, std::string_view name, const Wgmma& wgmma);
 
 /// A function that asks L2 for some rows of each dense matrix that the epilogue reads, such as a residual. Memory
 /// serves whole rows much faster than the pieces of them that a chunk of columns needs.

@@ -46,8 +46,6 @@ bool loads_whole_word(const loop::Loop& loop, const Lanes& lanes, const std::vec
   return start.divisible_by(std::ssize(lanes));
 }
 
-int64_t elements_in_word(DType dtype) { return 16 / static_cast<int64_t>(size_of(dtype)); }
-
 /// The loads to make ahead, as many as fit. Those of other steps' results come first: they may have far to come.
 std::vector<loop::Id> loads_to_fetch(const SourceWriter& out, const loop::Loop& loop, FetchRoom room) {
   std::vector<loop::Id> chosen;
@@ -133,21 +131,6 @@ void write_left_reader(SourceWriter& out, const loop::Loop& loop, int64_t vector
     return load.kind != Kind::load || lanes[1].resolve(load.position) - lanes[0].resolve(load.position) == 1;
   });
   write_constants(out, {{"kNarrowsLeft", dtype == DType::f16}, {"kRowsAreAdjacent", !is_adjacent}});
-}
-
-bool is_addressable(const loop::Loop& loop, const std::vector<Slot>& slots, DType dtype) {
-  const int64_t vector = elements_in_word(dtype);
-  return loop.axes.back().extent.divisible_by(vector) && loop.code[value_of(loop)].guards.empty() &&
-         loads_whole_word(loop, lanes_of(loop, vector), slots, dtype);
-}
-
-void write_address(SourceWriter& out, std::string_view name, const loop::Loop& loop) {
-  const loop::Instruction& load = loop.code[value_of(loop)];
-  const DType dtype = out.slot(load.buffer).dtype;
-  out.open(format("static __forceinline__ const void* {}({})", name, parameters_of(loop)));
-  const std::string start = out.integer(lanes_of(loop, elements_in_word(dtype)).front().resolve(load.position));
-  out.line("return static_cast<const {}*>({}) + {};", type_name(dtype), out.buffer(load.buffer), start);
-  out.close();
 }
 
 void write_epilogue(SourceWriter& out, const Problem& problem, const loop::Loop& exact, int64_t run, FetchRoom room) {

@@ -18,11 +18,6 @@ void write_buffer(SourceWriter& out, std::string_view name, size_t slot);
 void write_element_reader(SourceWriter& out, std::string_view name, const loop::Loop& loop);
 /// Gives what `left_bits` in gemm_common.cuh turns into elements of `dtype`.
 void write_left_reader(SourceWriter& out, const loop::Loop& loop, int64_t vector, DType dtype);
-/// Gives the address of 16 bytes. The loop must be `addressable`.
-void write_address(SourceWriter& out, std::string_view name, const loop::Loop& loop);
-
-/// Whether the loop only loads elements of `dtype`, in whole aligned words of 16 bytes along its last axis.
-bool is_addressable(const loop::Loop& loop, const std::vector<Slot>& slots, DType dtype);
 
 /// What a thread may hold of an epilogue's loads while the products run.
 struct FetchRoom {

@@ -128,16 +128,7 @@ bool is_pooled_stem(const Problem& convolution, const Problem& pool) {
       !fits_stem_kernel(Gemm(convolution, {}))) {
     return false;
   }
-  // Every window must meet the image.
-  return std::ranges::all_of(first_integers(2), [&](int64_t axis) {
-    const Window& window = op->window;
-    const Dim& size = anchor.inputs[0].shape()[axis + 1];
-    const Dim reach = window.kernel[axis] - 1 - window.pads[axis];
-    const Dim after = window.pad_after(axis, size);
-    return window.dilations[axis] == 1 && provably_non_negative(reach) &&
-           provably_non_negative(window.kernel[axis] - 1 - after) &&
-           (provably_non_negative(size - 1) || provably_non_negative(reach - after));
-  });
+  return op->window.always_meets(anchor.inputs[0].shape());
 }
 
 std::vector<Candidate> pooled_stem_candidates(const Problem& convolution, const Problem& pool,

@@ -48,13 +48,16 @@ struct Problem {
 /// The step's inputs, for a packing. Those that are not constants are empty.
 Tensors constants_of(const Problem& problem);
 
-/// A descriptor for the copy engine over a dense tensor. All lists have the innermost axis first.
+/// A descriptor for the copy engine. All lists have the innermost axis first.
 struct TensorMapSpec {
   SlotRef slot;
   DType element = DType::f16;  ///< float32 is rounded to TF32.
   Shape sizes;
   int64_t box_elements = 0;  ///< Along the innermost axis.
   int64_t box_rows = 0;
+  /// Unless the tensor is dense: where it starts, and the distances along all axes but the innermost, in elements.
+  Dim offset = 0;
+  Shape pitches = {};
   /// For a window: how far the corner of each window may lie outside the image, and the steps between them.
   Shape lower_corner = {};
   Shape upper_corner = {};

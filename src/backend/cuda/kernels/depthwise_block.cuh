@@ -217,22 +217,10 @@ class DepthwiseBlock {
 #pragma unroll
       for (int i = 0; i < kSlabs * 2; ++i) {
         const Corner at{0, result_row(i), chunk * kChunk + (first_word() + lane() % 4) * 8};
-        store_packed<G>(args_, at, transposed_in_quad(results[i]));
+        transpose_in_quad(results[i]);
+        store_packed<G>(args_, at, {results[i][0], results[i][1], results[i][2], results[i][3]});
       }
     }
-  }
-
-  /// Four threads that each hold a quarter of four words get one whole word each.
-  static uint4 transposed_in_quad(unsigned* words) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const int bit = i < 2 ? 1 : 2, low = i < 2 ? i * 2 : i - 2;
-      const bool is_high = lane() & bit;
-      const unsigned other = __shfl_xor_sync(~0u, is_high ? words[low] : words[low + bit], bit);
-      words[low] = is_high ? other : words[low];
-      words[low + bit] = is_high ? words[low + bit] : other;
-    }
-    return {words[0], words[1], words[2], words[3]};
   }
 
   void project(const unsigned (&results)[kSlabs * 2][kWarpWords]) {

@@ -29,6 +29,20 @@ Run<G> run_of(const typename G::Sum* sums, int group, int half) {
   return run;
 }
 
+/// Where the right operand cannot be reordered, the four threads of a row trade: item i of thread q becomes item q of
+/// thread i.
+template <class T>
+void transpose_in_quad(T (&items)[4]) {
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const int bit = i < 2 ? 1 : 2, low = i < 2 ? i * 2 : i - 2;
+    const bool is_high = threadIdx.x & bit;
+    const T other = __shfl_xor_sync(~0u, is_high ? items[low] : items[low + bit], bit);
+    items[low] = is_high ? other : items[low];
+    items[low + bit] = is_high ? items[low + bit] : other;
+  }
+}
+
 /// The corner of a tile of the result.
 struct Corner {
   int batch, row, column;

@@ -60,6 +60,14 @@ void copy_tile(unsigned to, const TensorMap& map, Barrier done, int x, int y, in
   if constexpr (kBlocks > 1) INGOT_COPY_TILE(".multicast::cluster", ", %6");
 }
 
+inline void copy_tokens(unsigned to, const TensorMap& map, Barrier done, int element, int token, int head, int item) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5, %6}], "
+      "[%2];" ::"r"(to),
+      "l"(&map), "r"(done.address), "r"(element), "r"(token), "r"(head), "r"(item)
+      : "memory");
+}
+
 /// Copies one tap of consecutive windows, the first of which has its corner at (image, y, x).
 inline void copy_taps(unsigned to, const TensorMap& map, Barrier done, int channel, int x, int y, int image,
                       unsigned short tap_x, unsigned short tap_y) {

@@ -81,10 +81,10 @@ struct DepthBlocks {
 };
 
 /// Keeps the compiler from reading sums before the wait that completes them.
-template <class Sum, int kSlabs, int kSums>
-void pin(Sum (&sums)[kSlabs][kSums]) {
+template <class Item, int kCount>
+void pin(Item (&sums)[kCount]) {
 #pragma unroll
-  for (int i = 0; i < kSlabs * kSums; ++i) pin(sums[i / kSums][i % kSums]);
+  for (int i = 0; i < kCount; ++i) pin(sums[i]);
 }
 
 /// Runs `consume(warp)` in the first kWarps warps, and `produce()` in one thread after them. In a block of three whole

@@ -1,14 +1,14 @@
-// Attention in one kernel, with no scores stored. A block takes a tile of one head's queries through the keys, keeping
-// each row's running maximum and sum. When there are few queries, several warps share a row's keys.
+// Attention for every GPU and precision, with no scores stored. A block takes a tile of one head's queries through the
+// keys. When there are few queries, several warps share a row's keys.
 #pragma once
 
-#include "gemm_common.cuh"
+#include "attention_rows.cuh"
 #include "mma.cuh"
 
 namespace ingot {
 
 template <class G>
-class FlashAttention {
+class PortableAttention {
   using Args = typename G::Args;
   using Element = typename G::Element;
 
@@ -22,7 +22,9 @@ class FlashAttention {
   static constexpr int kKeyChunks = ceil_div(G::kKeySize, 16) * 16 / kChunkElements;
   static constexpr int kValueColumns = ceil_div(G::kValueSize, 16) * 16;
   static constexpr int kValueChunks = kValueColumns / kChunkElements;
-  static float masked() { return __uint_as_float(0xff800000); }  // -infinity
+
+  using Rows = AttentionRows<G, kKeys, kValueColumns>;
+  using Scores = typename Rows::Scores[kSlabs];
 
   // One more chunk in each row staggers the rows over the banks.
   struct Stage {
@@ -44,7 +46,7 @@ class FlashAttention {
  public:
   static void run(const Args& args) {
     extern __shared__ __align__(16) char memory[];
-    FlashAttention self(args, *reinterpret_cast<Memory*>(memory));
+    PortableAttention self(args, *reinterpret_cast<Memory*>(memory));
     wait_for_inputs(args.status);
     self.copy_queries();
     self.copy_keys(0);
@@ -62,11 +64,8 @@ class FlashAttention {
   }
 
  private:
-  FlashAttention(const Args& args, Memory& memory)
-      : args_(args), memory_(memory), corner_(corner_of<G>(args, blockIdx.x, gridDim.x)) {
-#pragma unroll
-    for (int i = 0; i < kSlabs * 2; ++i) largest_[i / 2][i % 2] = masked();
-  }
+  PortableAttention(const Args& args, Memory& memory)
+      : args_(args), memory_(memory), corner_(corner_of<G>(args, blockIdx.x, gridDim.x)) {}
 
   static int lane() { return threadIdx.x % 32; }
   static int key_warp() { return threadIdx.x / 32 % G::kKeyWarps; }
@@ -76,32 +75,28 @@ class FlashAttention {
 
   /// Rows past `count` and elements past kSize become zeros.
   template <int kSize, int kTileRows, int kPitch, class Address>
-  void copy_rows(uint4 (&to)[kTileRows][kPitch], int first, int count, Address address) const {
+  void copy_rows(uint4 (&to)[kTileRows][kPitch], int2 head, int first, int count, Address address) const {
     share_out<kThreads, kTileRows, kPitch - 1>([&](int row, int chunk) {
       const bool inside = first + row < count && chunk * kChunkElements < kSize;
-      copy_chunk(to[row][chunk], address(args_, corner_.batch, inside ? first + row : 0, inside ? chunk : 0), inside);
+      copy_chunk(to[row][chunk],
+                 address(args_, head.x, inside ? first + row : 0, head.y) + (inside ? chunk * kChunkElements : 0),
+                 inside);
     });
   }
 
-  void copy_queries() const { copy_rows<G::kKeySize>(memory_.queries, corner_.row, G::rows(args_), G::query); }
-  void copy_keys(int first) const {
-    copy_rows<G::kKeySize>(stage_of(first).keys, first, G::keys(args_), G::key);
-    copy_rows<G::kValueSize>(stage_of(first).values, first, G::keys(args_), G::value);
+  void copy_queries() const {
+    copy_rows<G::kKeySize>(memory_.queries, G::query_head(args_, corner_.batch), corner_.row, G::rows(args_), G::query);
   }
-
-  // Scores and sums lie as tensor cores leave them: element 4 * t + 2 * half + e is column 8 * t + 2 * (lane % 4) + e.
-  static int column_of(int i) { return i / 4 * 8 + lane() % 4 * 2 + i % 2; }
-
-  using Scores = float[kSlabs][kKeys / 2];
+  void copy_keys(int first) const {
+    copy_rows<G::kKeySize>(stage_of(first).keys, G::key_head(args_, corner_.batch), first, G::keys(args_), G::key);
+    copy_rows<G::kValueSize>(stage_of(first).values, G::key_head(args_, corner_.batch), first, G::keys(args_),
+                             G::value);
+  }
 
   void load_biases(int first, Scores& biases) const {
 #pragma unroll
-    for (int i = 0; i < kSlabs * kKeys / 2; ++i) {
-      const int slab = i / (kKeys / 2), at = i % (kKeys / 2);
-      const int row = min(corner_.row + thread_row(slab, at / 2 % 2), G::rows(args_) - 1);
-      biases[slab][at] =
-          G::bias(args_, corner_.batch, row, min(first + key_warp() * kKeys + column_of(at), G::keys(args_) - 1));
-    }
+    for (int slab = 0; slab < kSlabs; ++slab)
+      Rows::load_biases(args_, corner_.moved(slab_row(slab), first + key_warp() * kKeys), biases[slab]);
   }
 
   void attend(int first, const Scores& biases) {
@@ -110,39 +105,8 @@ class FlashAttention {
     Scores scores = {};
     multiply_keys(stage_of(first).keys + offset, scores);
 #pragma unroll
-    for (int slab = 0; slab < kSlabs; ++slab) {
-#pragma unroll
-      for (int i = 0; i < kKeys / 2; ++i) scores[slab][i] = scores[slab][i] * G::scale() + biases[slab][i];
-      if (count < kKeys) {
-#pragma unroll
-        for (int i = 0; i < kKeys / 2; ++i) scores[slab][i] = column_of(i) < count ? scores[slab][i] : masked();
-      }
-      weigh(slab, 0, scores[slab]);
-      weigh(slab, 1, scores[slab]);
-    }
+    for (int slab = 0; slab < kSlabs; ++slab) rows_[slab].weigh(scores[slab], biases[slab], count);
     multiply_values(stage_of(first).values + offset, scores);
-  }
-
-  /// exp(score - largest), which is 0 and not NaN while every score is masked.
-  static float weight_of(float score, float largest) { return quick::exp(score - (largest == masked() ? 0 : largest)); }
-
-  /// Turns a row's scores into weights, and rescales what it has summed so far.
-
-  void weigh(int slab, int half, float* scores) {
-    float largest = largest_[slab][half];
-#pragma unroll
-    for (int i = 0; i < kKeys / 4; ++i) largest = fmaxf(largest, scores[i / 2 * 4 + half * 2 + i % 2]);
-    largest = fold_team<kThreads, 4, 1>(largest, [](float a, float b) { return fmaxf(a, b); });
-    const float shrink = weight_of(largest_[slab][half], largest);
-    largest_[slab][half] = largest;
-    total_[slab][half] *= shrink;
-#pragma unroll
-    for (int i = 0; i < kKeys / 4; ++i) {
-      float& score = scores[i / 2 * 4 + half * 2 + i % 2];
-      total_[slab][half] += score = weight_of(score, largest);
-    }
-#pragma unroll
-    for (int i = 0; i < kValueColumns / 4; ++i) sums_[slab][i / 2 * 4 + half * 2 + i % 2] *= shrink;
   }
 
   void multiply_keys(const uint4 (*keys)[kKeyChunks + 1], Scores& scores) const {
@@ -181,13 +145,12 @@ class FlashAttention {
       for (int n = 0; n < kKeys / 16; ++n) {
         uint4 left[kSlabs];
 #pragma unroll
-        for (int i = 0; i < kSlabs * 4; ++i)
-          reinterpret_cast<unsigned*>(left)[i] = narrow_word<Element>(weights[i / 4] + n * 8 + i % 4 * 2);
+        for (int slab = 0; slab < kSlabs; ++slab) left[slab] = Rows::as_operand(weights[slab] + n * 8);
 #pragma unroll
         for (int chunk = 0; chunk < kValueChunks; chunk += 2) {
           const uint4 right = load_matrices_transposed(values[n * 16 + lane() % 16][chunk + lane() / 16]);
 #pragma unroll
-          for (int slab = 0; slab < kSlabs; ++slab) mma_pair<Element>(sums_[slab] + chunk * 4, left[slab], right);
+          for (int slab = 0; slab < kSlabs; ++slab) mma_pair<Element>(rows_[slab].sums + chunk * 4, left[slab], right);
         }
       }
     } else {
@@ -207,7 +170,7 @@ class FlashAttention {
         const auto* pairs = reinterpret_cast<const float2*>(values[owner * 2 + i % 2]) + lane() % 4;
 #pragma unroll
         for (int t = 0; t < kValueColumns / 8; ++t) {
-          float* sums = sums_[slab] + t * 4 + i / 2 * 2;
+          float* sums = rows_[slab].sums + t * 4 + i / 2 * 2;
           sums[0] = fmaf(weight, pairs[t * 4].x, sums[0]);
           sums[1] = fmaf(weight, pairs[t * 4].y, sums[1]);
         }
@@ -219,12 +182,12 @@ class FlashAttention {
 #pragma unroll
     for (int i = 0; i < kSlabs * 2; ++i) {
       const int slab = i / 2, half = i % 2, row = thread_row(slab, half);
-      const float total = fold_team<kThreads, 4, 1>(total_[slab][half], [](float a, float b) { return a + b; });
-      if (lane() % 4 == 0) memory_.largest_and_total[key_warp()][row] = {largest_[slab][half], total};
+      const float total = rows_[slab].total(half);
+      if (lane() % 4 == 0) memory_.largest_and_total[key_warp()][row] = {rows_[slab].largest[half], total};
 #pragma unroll
       for (int at = half * 2; at < kValueColumns / 2; at += 4)
-        reinterpret_cast<float2&>(memory_.sums[key_warp()][row][column_of(at)]) = {sums_[slab][at],
-                                                                                   sums_[slab][at + 1]};
+        reinterpret_cast<float2&>(memory_.sums[key_warp()][row][column_of(at)]) = {rows_[slab].sums[at],
+                                                                                   rows_[slab].sums[at + 1]};
     }
   }
 
@@ -233,33 +196,27 @@ class FlashAttention {
     share_out<kThreads, kRows, kValueColumns / 8>([&](int row, int run) {
       const Corner at = corner_.moved(row, run * 8);
       if (at.row >= G::rows(args_)) return;
-      float largest = masked(), total = 0;
+      float largest = Rows::masked(), total = 0;
 #pragma unroll
       for (int part = 0; part < G::kKeyWarps; ++part) largest = fmaxf(largest, memory_.largest_and_total[part][row].x);
       Run<G> sums{};
 #pragma unroll
       for (int part = 0; part < G::kKeyWarps; ++part) {
         const float2 own = memory_.largest_and_total[part][row];
-        const float share = G::kKeyWarps > 1 ? weight_of(own.x, largest) : 1;
+        const float share = G::kKeyWarps > 1 ? Rows::weight_of(own.x, largest) : 1;
         const Run<G> part_sums = reinterpret_cast<const Run<G>&>(memory_.sums[part][row][run * 8]);
         total += own.y * share;
 #pragma unroll
         for (int i = 0; i < 8; ++i) sums.at[i] += part_sums.at[i] * share;
       }
-      const bool is_zero = G::keys(args_) == 0 || (G::kZeroMaskedRows && !(total > 0));
-      const float inverse = quick::reciprocal(total);
-#pragma unroll
-      for (int i = 0; i < 8; ++i) sums.at[i] = is_zero ? 0 : sums.at[i] * inverse;
-      finish_run<G>(args_, at, sums);
+      Rows::finish(args_, at, sums, total);
     });
   }
 
   const Args& args_;
   Memory& memory_;
   const Corner corner_;
-  float largest_[kSlabs][2];
-  float total_[kSlabs][2] = {};
-  float sums_[kSlabs][kValueColumns / 2] = {};
+  Rows rows_[kSlabs];
 };
 
 }  // namespace ingot
