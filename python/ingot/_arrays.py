@@ -139,12 +139,14 @@ class Signature:
         self.input_names = [tensor.name for tensor in engine.inputs]
         self.output_names = [tensor.name for tensor in engine.outputs]
         self._sequences = {tensor.name for tensor in engine.inputs if tensor.is_sequence}
+        self._optionals = {tensor.name for tensor in engine.inputs if tensor.is_optional}
 
     def run(self, runner: _native.Engine | _native.Context, inputs: Mapping[str, object]) -> dict[str, Any]:
         if (plain := runner.run_plain(inputs, self.output_names, _result)) is not None:
             return plain
         require_names("the inputs", inputs, self.input_names)
-        results = runner.run({name: self._view(name, value) for name, value in inputs.items() if value is not None})
+        given = {name: value for name, value in inputs.items() if value is not None or name not in self._optionals}
+        results = runner.run({name: self._view(name, value) for name, value in given.items()})
         return {name: _result(results.get(name)) for name in self.output_names}
 
     def _view(self, name: str, value: object) -> _native.Array:
