@@ -7,4 +7,5 @@
 #include "ingot/context.hpp"
 #include "ingot/engine.hpp"
 #include "ingot/error.hpp"
+#include "ingot/stream.hpp"
 #include "ingot/terminal.hpp"

@@ -37,9 +37,11 @@ class Context:
         device. The context keeps the buffers alive while the call is queued. The stream must last until
         `synchronize`.
         """
+        handle = self.stream if stream is None else _stream_handle(stream)
+        if self._context.enqueue_plain(inputs, outputs, handle):
+            return
         require_names("the inputs", inputs, self._signature.input_names)
         require_names("the outputs", outputs, self._signature.output_names)
-        handle = self.stream if stream is None else _stream_handle(stream)
         self._context.enqueue(
             {name: _arrays.view_buffer(f"input '{name}'", x, handle, written=False) for name, x in inputs.items()},
             {name: _arrays.view_buffer(f"output '{name}'", y, handle, written=True) for name, y in outputs.items()},

@@ -1,5 +1,7 @@
 #include "arrays.hpp"
 
+#include <algorithm>
+
 #include "ingot/error.hpp"
 
 namespace ingot::python {
@@ -17,29 +19,30 @@ nb::dlpack::dtype dlpack_type(DType dtype) {
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 
-DType dtype_of(const nb::ndarray<nb::ro>& source) {
+DType dtype_of(const nb::dlpack::dltensor& source) {
   for (int i = 0; i <= static_cast<int>(DType::f64); ++i) {
-    if (dlpack_type(static_cast<DType>(i)) == source.dtype()) return static_cast<DType>(i);
+    if (dlpack_type(static_cast<DType>(i)) == source.dtype) return static_cast<DType>(i);
   }
   throw Error({.cause = "its elements are not booleans, integers or floats of 8 to 64 bits",
                .fix = "convert it to the type that the model takes"});
 }
 
-Device device_of(const nb::ndarray<nb::ro>& source) {
-  switch (source.device_type()) {
+Device device_of(const nb::dlpack::dltensor& source) {
+  switch (source.device.device_type) {
     case nb::device::cpu::value:
     case nb::device::cuda_host::value: return Device::cpu();
     case nb::device::cuda::value:
-    case nb::device::cuda_managed::value: return Device::cuda(source.device_id());
+    case nb::device::cuda_managed::value: return Device::cuda(source.device.device_id);
     default: throw Error({.cause = "it is neither in host memory nor on an NVIDIA GPU", .fix = "move it to either"});
   }
 }
 
-bool is_row_major(const nb::ndarray<nb::ro>& source) {
+bool is_row_major(const Sizes& shape, const std::int64_t* strides) {
+  if (!strides || std::ranges::count(shape, 0) > 0) return true;
   std::int64_t dense = 1;
-  for (std::size_t axis = source.ndim(); axis-- > 0;) {
-    if (source.shape(axis) != 1 && source.stride(axis) != dense) return source.size() == 0;
-    dense *= static_cast<std::int64_t>(source.shape(axis));
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] != 1 && strides[axis] != dense) return false;
+    dense *= shape[axis];
   }
   return true;
 }
@@ -50,13 +53,25 @@ nb::capsule keeper_of(const Array& array) {
 
 }  // namespace
 
-Array import_array(const nb::ndarray<nb::ro>& source) {
-  if (!is_row_major(source)) {
+Array import_tensor(const nb::dlpack::dltensor& source, std::shared_ptr<const void> owner) {
+  Sizes shape(source.shape, source.shape + source.ndim);
+  if (!is_row_major(shape, source.strides)) {
     throw Error({.cause = "its elements are not contiguous in row-major order",
                  .fix = "make it contiguous first, as with tensor.contiguous()"});
   }
-  return {dtype_of(source), Sizes(source.shape_ptr(), source.shape_ptr() + source.ndim()), source.data(),
-          device_of(source), std::make_shared<const nb::ndarray<nb::ro>>(source)};
+  return {dtype_of(source), std::move(shape), static_cast<std::byte*>(source.data) + source.byte_offset,
+          device_of(source), std::move(owner)};
+}
+
+Array import_array(const nb::ndarray<nb::ro>& source) {
+  // DLPack has no constant pointers.
+  const nb::dlpack::dltensor tensor{.data = const_cast<void*>(source.data()),
+                                    .device = {source.device_type(), source.device_id()},
+                                    .ndim = static_cast<std::int32_t>(source.ndim()),
+                                    .dtype = source.dtype(),
+                                    .shape = const_cast<std::int64_t*>(source.shape_ptr()),
+                                    .strides = const_cast<std::int64_t*>(source.stride_ptr())};
+  return import_tensor(tensor, std::make_shared<const nb::ndarray<nb::ro>>(source));
 }
 
 Array renamed_array(const Array& bits, std::string_view type_name) {

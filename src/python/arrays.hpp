@@ -10,7 +10,9 @@ namespace ingot::python {
 
 namespace nb = nanobind;
 
-/// A view that keeps `source` alive. Throws if its type, device or strides are of no use to an engine.
+/// A view that keeps `owner` alive. Throws if its type, device or strides are of no use to an engine.
+Array import_tensor(const nb::dlpack::dltensor& source, std::shared_ptr<const void> owner);
+/// The same, and it keeps `source` alive.
 Array import_array(const nb::ndarray<nb::ro>& source);
 
 /// `bits` as the type with this name and the same width, which DLPack cannot express.

@@ -103,6 +103,7 @@ void bind_context(nb::module_& module) {
       .def("output_shapes", &Context::output_shapes)
       .def("run", &Context::run, WithoutGil())
       .def("run_plain", run_plain<Context>, nb::arg().none(), nb::arg(), nb::arg())
+      .def("enqueue_plain", enqueue_plain, nb::arg().none(), nb::arg().none(), nb::arg())
       .def("synchronize", &Context::synchronize, WithoutGil())
       .def("reset_state", &Context::reset_state, WithoutGil())
       .def(

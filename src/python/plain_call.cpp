@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "arrays.hpp"
 #include "ingot/error.hpp"
@@ -42,11 +43,11 @@ struct HeldBuffer {
   Py_buffer view{};
 };
 
-std::optional<Array> plain_array(nb::handle value) {
-  if (std::string_view(Py_TYPE(value.ptr())->tp_name) != "numpy.ndarray") return std::nullopt;
+std::optional<Array> plain_numpy(nb::handle value, Access access) {
+  const int writable = access == Access::write ? PyBUF_WRITABLE : 0;
   const auto held = std::make_shared<HeldBuffer>();
   const Py_buffer& view = held->view;
-  if (PyObject_GetBuffer(value.ptr(), &held->view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+  if (PyObject_GetBuffer(value.ptr(), &held->view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | writable) != 0) {
     PyErr_Clear();
     return std::nullopt;
   }
@@ -65,16 +66,28 @@ std::optional<Array> plain_array(nb::handle value) {
 
 }  // namespace
 
-std::optional<Arrays> plain_inputs(nb::handle inputs) {
-  if (!PyDict_CheckExact(inputs.ptr())) return std::nullopt;
+std::optional<Arrays> plain_arrays(nb::handle values, Exchange& exchange, Access access) {
+  if (!PyDict_CheckExact(values.ptr())) return std::nullopt;
   Arrays arrays;
-  for (const auto& [key, value] : nb::borrow<nb::dict>(inputs)) {
+  for (const auto& [key, value] : nb::borrow<nb::dict>(values)) {
     std::string name;
-    std::optional<Array> array = plain_array(value);
+    const bool is_numpy = std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.ndarray";
+    std::optional<Array> array = is_numpy ? plain_numpy(value, access) : exchange.take(value, access);
     if (!array || !nb::try_cast(key, name)) return std::nullopt;
     arrays.emplace(std::move(name), std::move(*array));
   }
   return arrays;
+}
+
+bool enqueue_plain(Context& context, nb::handle inputs, nb::handle outputs, std::uintptr_t stream_handle) {
+  auto* const stream = std::bit_cast<Stream>(stream_handle);
+  Exchange exchange(stream);
+  const std::optional<Arrays> sources = plain_arrays(inputs, exchange, Access::read);
+  const std::optional<Arrays> targets = sources ? plain_arrays(outputs, exchange, Access::write) : std::nullopt;
+  if (!sources || !targets) return false;
+  const nb::gil_scoped_release unlocked;
+  context.enqueue(*sources, *targets, stream);
+  return true;
 }
 
 nb::dict plain_results(const Arrays& results, const nb::list& names, nb::handle convert) {

@@ -161,6 +161,20 @@ def test_context_queues_on_the_callers_stream(torch, dense_engine, on_side_strea
         assert_dense_results(download(outputs), inputs)
 
 
+@pytest.mark.parametrize("subclass", [False, True], ids=["exchange", "dlpack"])
+@pytest.mark.parametrize("on_side_stream", [False, True])
+def test_the_contexts_stream_waits_for_the_producer(torch, dense_engine, on_side_stream, subclass):
+    inputs = dense_inputs(8)
+    tensors, outputs = upload(torch, inputs), blank_outputs(torch, 8)
+    context = dense_engine.context()
+    context.run(dense_inputs(8, seed=2))
+    with torch.cuda.stream(torch.cuda.Stream() if on_side_stream else None):
+        late = written_late(torch, tensors)
+        context.enqueue({name: torch.nn.Parameter(x, False) if subclass else x for name, x in late.items()}, outputs)
+    context.synchronize()
+    assert_dense_results(download(outputs), inputs)
+
+
 def test_context_holds_the_buffers_of_queued_calls(torch, dense_engine):
     inputs = dense_inputs(8)
     tensors, outputs = upload(torch, inputs), blank_outputs(torch, 8)

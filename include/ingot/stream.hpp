@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ingot/device.hpp"
+
+namespace ingot {
+
+/// What is queued on `later` from now on starts after what `earlier` holds now. The caller does not wait.
+INGOT_API void order_streams(Device gpu, Stream earlier, Stream later);
+
+}  // namespace ingot

@@ -1,0 +1,11 @@
+#include "ingot/stream.hpp"
+
+#include "backend/cuda/device.hpp"
+
+namespace ingot {
+
+void order_streams(Device gpu, Stream earlier, Stream later) {
+  if (gpu.is_gpu()) cuda::wait_for(gpu.index, later, earlier);
+}
+
+}  // namespace ingot
