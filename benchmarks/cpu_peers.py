@@ -29,7 +29,7 @@ TOLERANCES = {"fp32": 1e-3, "bf16": 0.1, "int8": 0.2}
 
 
 def seeded_inputs(engine: ingot.Engine, sizes: str) -> Arrays:
-    given = dict(size.split("=") if "=" in size else ("", size) for size in sizes.split(",") if size)
+    given = {name: size for name, _, size in (part.rpartition("=") for part in sizes.split(",") if part)}
     random = np.random.default_rng(0)
     inputs = {}
     for tensor in engine.inputs:

@@ -1,74 +1,81 @@
-"""Writes the benchmark networks as fp32 NCHW ONNX files with a dynamic batch and unfolded batch norms."""
+"""Writes networks as fp32 ONNX files with a dynamic batch and nothing fused, with inputs and their fp32 outputs."""
 
 import argparse
-from collections.abc import Callable
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import headline_networks
+import numpy as np
 import torch
-from torch import Tensor, nn
-from torchvision import models
-from torchvision.models.mobilenetv2 import InvertedResidual
-from torchvision.models.resnet import Bottleneck
+import untuned_networks
+from cases import Case
+from networks import Inputs
+from onnxscript import optimizer
+from torch import nn
+
+NETWORKS = headline_networks.NETWORKS | untuned_networks.NETWORKS
+SAMPLES = 12
+CHECKED_ROWS = 4
 
 
-class ChannelsLast(nn.Module):
-    def forward(self, image: Tensor) -> Tensor:
-        return image.permute(0, 2, 3, 1)
+def write_model(model: nn.Module, example: Inputs, path: Path) -> None:
+    program = torch.onnx.export(
+        model,
+        tuple(example.values()),
+        input_names=list(example),
+        output_names=["output"],
+        dynamic_shapes=[{0: torch.export.Dim("batch")}] * len(example),
+        opset_version=18,
+        optimize=False,
+        verbose=False,
+    )
+    optimizer.fold_constants(program.model)
+    optimizer.remove_unused_nodes(program.model)
+    unfinished = path.with_suffix(".unfinished.onnx")
+    program.save(unfinished, external_data=False)
+    unfinished.replace(path)
 
 
-def cifar_cnn() -> nn.Module:
-    stem = [nn.Conv2d(3, 128, 3, stride=2, padding=1), nn.BatchNorm2d(128), nn.LeakyReLU(0.2)]
-    head = [nn.Linear(16 * 16 * 128, 640), nn.Linear(640, 100), nn.Softmax(-1)]
-    return nn.Sequential(*stem, ChannelsLast(), nn.Flatten(), *head)
+def export_network(folder: Path, cases: list[Case], threads: int) -> None:
+    torch.set_num_threads(threads)
+    first = cases[0]
+    network = NETWORKS[first.network]
+    model = network.model()
+    if not first.model(folder).exists():
+        np.savez(first.samples(folder), **network.inputs(SAMPLES))
+        write_model(model, network.inputs(2), first.model(folder))
+    for case in cases:
+        if case.expected(folder).exists():
+            continue
+        inputs = network.inputs(case.batch)
+        rows = np.linspace(0, case.batch - 1, min(case.batch, CHECKED_ROWS), dtype=int)
+        np.savez(case.inputs(folder), **inputs)
+        np.savez(case.expected(folder), rows=rows, output=model(*(x[rows] for x in inputs.values())))
 
 
-# Each with the side of its square input.
-NETWORKS: dict[str, tuple[Callable[[], nn.Module], int]] = {
-    "resnet50": (models.resnet50, 224),
-    "mobilenet_v2": (lambda: models.mobilenet_v2().features, 128),
-    "cifar_cnn": (cifar_cnn, 32),
-}
-
-
-@torch.no_grad()
-def settle(network: nn.Module, sample: Tensor) -> None:
-    """Makes random weights behave like trained ones: activations near unit scale, and damped residual branches."""
-    for norm in network.modules():
-        if isinstance(norm, nn.BatchNorm2d):
-            norm.weight.uniform_(0.8, 1.2)
-            norm.bias.normal_(0.5, 0.1)
-            norm.momentum = 1.0
-    for block in network.modules():
-        if isinstance(block, Bottleneck):
-            block.bn3.weight *= 0.25
-            block.bn3.bias -= 0.5
-        if isinstance(block, InvertedResidual) and block.use_res_connect:
-            block.conv[-1].weight *= 0.25
-    network.train()(sample)
-    network.eval()
+def export(folder: Path, cases: list[Case]) -> None:
+    """Writes what the folder lacks, with a process for each network. One that fails does not stop the others."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = list(dict.fromkeys(case.network for case in cases if not case.expected(folder).exists()))
+    cores = len(os.sched_getaffinity(0))
+    with ProcessPoolExecutor(min(cores, len(names)) or 1, multiprocessing.get_context("fork")) as pool:
+        jobs = {
+            name: pool.submit(export_network, folder, [c for c in cases if c.network == name], cores // len(names) or 1)
+            for name in names
+        }
+    for name, job in jobs.items():
+        if failure := job.exception():
+            print(f"{name} was not exported: {failure}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, (make, side) in NETWORKS.items():
-        torch.manual_seed(0)
-        network, sample = make(), torch.randn(2, 3, side, side)
-        settle(network, sample)
-        torch.onnx.export(
-            network,
-            (sample,),
-            folder / f"{name}.onnx",
-            input_names=["image"],
-            output_names=["output"],
-            dynamic_shapes=[{0: torch.export.Dim("batch")}],
-            opset_version=18,
-            external_data=False,
-            optimize=False,
-            verbose=False,
-        )
+    parser.add_argument("cases", nargs="+", type=Case.named, metavar="NETWORK:BATCH", help=", ".join(NETWORKS))
+    arguments = parser.parse_args()
+    export(arguments.folder, arguments.cases)
 
 
 if __name__ == "__main__":

@@ -1,56 +1,52 @@
-"""Builds the files of export_networks.py in fp16, checks them against ONNX Runtime, and times them with ingot bench."""
+"""Exports, builds, checks and times the headline networks, beside the best fp16 times of other stacks on an H100."""
 
-import argparse
 import json
-import subprocess
 import tempfile
-import time
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import onnxruntime
+from cases import Case, benchmark_parser, selected
+from measuring import Bench, Measured, Peer, export_missing, print_heading, print_row, require_all, run_script
 
-import ingot
+PEERS = {
+    Case(network, int(batch)): Peer(*peer)
+    for network, batches in json.loads(Path(__file__).with_name("h100_peers.json").read_text()).items()
+    for batch, peer in batches.items()
+}
+CASES = [*PEERS, Case("resnet50", 128, "int8"), Case("resnet50", 256, "int8"), Case("bert_base", 128, "fp8")]
 
-COMMAND = Path(ingot.__file__).parent / "bin" / "ingot"
-PEERS = json.loads((Path(__file__).parent / "h100_peers.json").read_text())
-MAX_ERROR = 1e-2
+
+def print_throughput(results: dict[Case, Measured]) -> None:
+    rates = {case: case.batch / measured.ms * 1e3 for case, measured in results.items() if case.precision == "int8"}
+    if rates:
+        best = max(rates, key=rates.__getitem__)
+        print(f"{best.network} in int8: {rates[best]:,.0f} images a second, at batch {best.batch}")
 
 
-def measure(model: Path, batch: int) -> tuple[dict[str, Any], float, float]:
-    """Returns the figures of `ingot bench`, the relative L2 error, and the seconds that the build took."""
-    session = onnxruntime.InferenceSession(model)
-    shape = (batch, *session.get_inputs()[0].shape[1:])
-    inputs = {"image": np.random.default_rng(batch).standard_normal(shape, np.float32)}
-    (expected,) = session.run(None, inputs)
-
-    start = time.perf_counter()
-    engine = ingot.build(model, device="cuda", precision="fp16", shapes={"image": shape})
-    seconds = time.perf_counter() - start
-    error = float(np.linalg.norm(engine.run(inputs)["output"] - expected) / np.linalg.norm(expected))
-    if not error < MAX_ERROR:
-        raise SystemExit(f"{model.name} at batch {batch} is wrong: its relative error is {error:.1e}")
-
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch) / "engine"
-        engine.save(file)
-        return json.loads(subprocess.check_output([COMMAND, "bench", file, "--json"])), error, seconds
+def print_start_times(bench: Bench, cases: list[Case], results: dict[Case, Measured]) -> None:
+    """Only a network's first case met an empty cache."""
+    print_heading("Case", "Cold build, s", "Cached build, s", "Load and first answer, s")
+    for network in dict.fromkeys(case.network for case in cases):
+        first = next(case for case in cases if case.network == network)
+        if first in results:
+            cached = bench.in_new_process(bench.build, first).seconds
+            load = bench.in_new_process(bench.seconds_to_first_answer, first)
+            print_row(first, f"{results[first].built.seconds:.1f}", f"{cached:.1f}", f"{load:.3f}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    print("| Network | Batch | Ingot, ms | From host, ms | Best peer, ms | Speed-up | Error | Build, s |")
-    print("| --- | ---: | ---: | ---: | --- | ---: | ---: | ---: |")
-    for name, cases in PEERS.items():
-        for batch, (peer_ms, peer) in cases.items():
-            figures, error, seconds = measure(folder / f"{name}.onnx", int(batch))
-            ms = figures["median_ms"]
-            times = [f"{ms:.4f}", f"{figures['from_host']['median_ms']:.3f}", f"{peer_ms:.3f} ({peer})"]
-            row = [name, batch, *times, f"{peer_ms / ms:.2f}", f"{error:.1e}", f"{seconds:.1f}"]
-            print(f"| {' | '.join(row)} |", flush=True)
+    parser = benchmark_parser(__doc__)
+    parser.add_argument("--quick", action="store_true", help="build with the usual cache, and time only the engines")
+    arguments = parser.parse_intermixed_args()
+    cases = selected(CASES, arguments.names)
+    export_missing(arguments.folder, cases)
+    with tempfile.TemporaryDirectory() as caches:
+        bench = Bench(arguments.folder, arguments.device, None if arguments.quick else Path(caches))
+        results = bench.compare(cases, PEERS)
+        print_throughput(results)
+        if not arguments.quick:
+            print_start_times(bench, cases, results)
+            run_script("python_overhead.py", "--device", arguments.device)
+    require_all(cases, results)
 
 
 if __name__ == "__main__":
