@@ -201,17 +201,18 @@ class Interpreter final : public Executor {
     while (runner.result_shapes.size() < types.size()) {
       runner.result_shapes.push_back(evaluate(types[runner.result_shapes.size()].shape, runner.sizes));
     }
-    std::vector<const void*> inputs;
-    std::vector<void*> outputs;
+    input_addresses_.clear();
+    output_addresses_.clear();
     Cells results;
-    for (const CellPtr& cell : operands) inputs.push_back((gpu ? on_gpu(*cell) : on_host(*cell)).data());
+    results.reserve(types.size());
+    for (const CellPtr& cell : operands) input_addresses_.push_back((gpu ? on_gpu(*cell) : on_host(*cell)).data());
     for (size_t i = 0; i < types.size(); ++i) {
       Tensor result = gpu ? memory_->allocate(types[i].dtype, runner.result_shapes[i])
-                          : Tensor(types[i].dtype, runner.result_shapes[i]);
-      outputs.push_back(result.data());
+                          : host_blocks_.allocate(types[i].dtype, runner.result_shapes[i]);
+      output_addresses_.push_back(result.data());
       results.push_back(make_cell({std::move(result), gpu}));
     }
-    runner.executor->enqueue({runner.sizes, inputs, outputs, stream_});
+    runner.executor->enqueue({runner.sizes, input_addresses_, output_addresses_, stream_});
     if (gpu && !std::exchange(runner.is_unchecked, true)) unchecked_.push_back(&runner);
     return results;
   }
@@ -220,6 +221,9 @@ class Interpreter final : public Executor {
   const Block& block_;
   std::optional<int> device_;
   std::optional<GpuMemory> memory_;
+  HostBlocks host_blocks_;
+  std::vector<const void*> input_addresses_;  ///< Of the segment in hand, as are the others.
+  std::vector<void*> output_addresses_;
   std::vector<SegmentRunner> runners_;
   std::vector<SegmentRunner*> unchecked_;
   std::unordered_map<const Node*, CellPtr> constants_;

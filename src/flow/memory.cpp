@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/cpu/memory.hpp"
 #include "backend/cuda/device.hpp"
 
 namespace ingot::flow {
@@ -40,6 +41,31 @@ Tensor GpuMemory::copy_of(const Tensor& tensor) {
   Tensor result = allocate(tensor.dtype(), tensor.shape());
   copy(result.data(), tensor.data(), tensor.bytes().size());
   return result;
+}
+
+Tensor HostBlocks::allocate(DType dtype, const Ints& shape) {
+  constexpr size_t smallest_block = size_t{64} << 10U;
+  constexpr size_t most_idle_bytes = size_t{128} << 20U;
+  const auto elements = static_cast<size_t>(element_count(shape));
+  const size_t bytes = elements * size_of(dtype);
+  if (bytes < smallest_block || elements > most_idle_bytes / size_of(dtype)) return {dtype, shape};
+  const size_t capacity = std::bit_ceil(bytes);
+  std::shared_ptr<std::byte> block;
+  if (const std::scoped_lock lock(idle_->mutex); auto found = idle_->by_size.extract(capacity)) {
+    block = std::move(found.mapped());
+    idle_->bytes -= capacity;
+  }
+  if (!block) block = cpu::allocate(capacity);
+  const auto* address = reinterpret_cast<const char*>(block.get());
+  const auto give_back = [pool = std::weak_ptr(idle_), capacity, block = std::move(block)](const void*) {
+    const std::shared_ptr<Idle> idle = pool.lock();
+    if (!idle) return;
+    const std::scoped_lock lock(idle->mutex);
+    if (idle->bytes + capacity > most_idle_bytes) return;
+    idle->by_size.emplace(capacity, block);
+    idle->bytes += capacity;
+  };
+  return {dtype, shape, {address, bytes}, std::shared_ptr<const void>(address, give_back)};
 }
 
 Tensor detached(const Tensor& tensor) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "flow/program.hpp"
 
@@ -37,6 +38,23 @@ class GpuMemory final : public ItemMemory {
   int device_;
   void* stream_ = nullptr;
   std::shared_ptr<Blocks> idle_ = std::make_shared<Blocks>();  ///< By size.
+};
+
+/// Keeps the large host blocks of one executor's cells, whose pages the C library would give back and fault in again
+/// with each call. A block may leave with a result, and return from any thread.
+class HostBlocks {
+ public:
+  /// The elements are not set.
+  Tensor allocate(DType dtype, const Ints& shape);
+
+ private:
+  struct Idle {
+    std::mutex mutex;
+    std::multimap<size_t, std::shared_ptr<std::byte>> by_size;
+    size_t bytes = 0;
+  };
+
+  std::shared_ptr<Idle> idle_ = std::make_shared<Idle>();
 };
 
 /// `tensor` if nothing else refers to its memory, or else a copy. Strings always get bytes of their own.
