@@ -28,19 +28,31 @@ MemoryPlan plan_memory(std::span<const Lifetime> lifetimes) {
   };
 
   MemoryPlan plan{std::vector<size_t>(lifetimes.size(), 0), 0};
-  std::vector<size_t> placed;  // by offset
+  // Only those placed in the same eras can be in the way, which keeps a long graph from taking quadratic time.
+  constexpr size_t era_steps = 64;
+  std::vector<std::vector<size_t>> placed_in_era;
+  std::vector<size_t> neighbours;
   for (const size_t next : order) {
-    if (lifetimes[next].bytes == 0) break;
+    const Lifetime& life = lifetimes[next];
+    if (life.bytes == 0) break;
+    placed_in_era.resize(std::max(placed_in_era.size(), life.last / era_steps + 1));
+    neighbours.clear();
+    for (size_t era = life.first / era_steps; era <= life.last / era_steps; ++era) {
+      for (const size_t other : placed_in_era[era]) {
+        const size_t meeting = std::max(life.first, lifetimes[other].first);
+        if (meeting / era_steps == era && meeting <= std::min(life.last, lifetimes[other].last))
+          neighbours.push_back(other);
+      }
+      placed_in_era[era].push_back(next);
+    }
+    std::ranges::sort(neighbours, {}, [&](size_t i) { return plan.offsets[i]; });
     size_t offset = 0;
-    for (const size_t other : placed) {
+    for (const size_t other : neighbours) {
       if (plan.offsets[other] >= offset + padded(next)) break;
-      const bool coexist =
-          lifetimes[other].first <= lifetimes[next].last && lifetimes[next].first <= lifetimes[other].last;
-      if (coexist) offset = std::max(offset, plan.offsets[other] + padded(other));
+      offset = std::max(offset, plan.offsets[other] + padded(other));
     }
     plan.offsets[next] = offset;
     plan.bytes = std::max(plan.bytes, offset + padded(next));
-    placed.insert(std::ranges::upper_bound(placed, offset, {}, [&](size_t i) { return plan.offsets[i]; }), next);
   }
   return plan;
 }

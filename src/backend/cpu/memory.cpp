@@ -4,10 +4,9 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <map>
-#include <mutex>
 
 #include "backend/common/memory_plan.hpp"
+#include "backend/cpu/weak_map.hpp"
 
 namespace ingot::cpu {
 
@@ -23,14 +22,10 @@ Memory allocate(size_t bytes) {
 }
 
 Memory shared_if_repeated(const void* source, Memory packed, size_t bytes) {
-  static std::mutex mutex;
-  static std::map<std::pair<const void*, size_t>, std::weak_ptr<std::byte>> blocks;
-  const std::scoped_lock lock(mutex);
-  std::erase_if(blocks, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<std::byte>& known = blocks[{source, bytes}];
-  if (Memory earlier = known.lock(); earlier && std::memcmp(earlier.get(), packed.get(), bytes) == 0) return earlier;
-  known = packed;
-  return packed;
+  static WeakMap<std::pair<const void*, size_t>, std::byte> blocks;
+  return blocks.update({source, bytes}, [&](const Memory& earlier) {
+    return earlier && std::memcmp(earlier.get(), packed.get(), bytes) == 0 ? earlier : packed;
+  });
 }
 
 }  // namespace ingot::cpu

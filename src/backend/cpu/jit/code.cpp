@@ -3,9 +3,8 @@
 #include <sys/mman.h>
 
 #include <cstring>
-#include <mutex>
-#include <unordered_map>
 
+#include "backend/cpu/weak_map.hpp"
 #include "base/error.hpp"
 
 namespace ingot::cpu {
@@ -28,19 +27,10 @@ std::shared_ptr<void> map_executable(std::string_view bytes) {
 Code::Code(std::string_view machine_code) : start_(map_executable(machine_code)) {}
 
 Code Code::shared(const std::string& description, const std::function<Code()>& generate) {
-  static std::mutex mutex;
-  static std::unordered_map<std::string, std::weak_ptr<void>> known;
-  static size_t size_to_prune_at = 0;
-  const std::scoped_lock lock(mutex);
-  if (known.size() > size_to_prune_at) {
-    std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
-    size_to_prune_at = 2 * known.size();
-  }
-  std::weak_ptr<void>& entry = known[description];
+  static WeakMap<std::string, void> known;
   Code code;
-  code.start_ = entry.lock();
-  if (!code) code = generate();
-  entry = code.start_;
+  code.start_ =
+      known.update(description, [&](const std::shared_ptr<void>& held) { return held ? held : generate().start_; });
   return code;
 }
 
