@@ -10,12 +10,14 @@ and its outputs must agree with Ingot's.
 
 import argparse
 import math
+import multiprocessing
 import os
 import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +128,22 @@ def measure(specification: str, arguments: argparse.Namespace) -> Iterator[tuple
             yield f"{path.stem} | {shape}", seconds_per_call(calls, arguments)
 
 
+def all_rows(specification: str, arguments: argparse.Namespace) -> list[tuple[str, dict[str, float]]]:
+    return list(measure(specification, arguments))
+
+
+def measure_apart(specification: str, arguments: argparse.Namespace) -> list[tuple[str, dict[str, float]]]:
+    """In a process of its own. Some models crash a peer, so after a crash each is left out in turn."""
+    for left_out in (None, *arguments.peers):
+        chosen = argparse.Namespace(**vars(arguments) | {"peers": [p for p in arguments.peers if p != left_out]})
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            try:
+                return process.submit(all_rows, specification, chosen).result()
+            except BrokenProcessPool:
+                print(f"{specification}: a process crashed with {', '.join(chosen.peers)}", file=sys.stderr)
+    raise SystemExit(f"{specification} cannot be timed")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="+")
@@ -143,7 +161,7 @@ def main() -> None:
     print("| --- | --- |", *("---: |" for _ in columns), "---: |")
     ratios = []
     for specification in arguments.models:
-        for label, seconds in measure(specification, arguments):
+        for label, seconds in measure_apart(specification, arguments):
             cells = [f"{1e3 * seconds[name]:.4g} |" if name in seconds else "|" for name in columns]
             ours = seconds.pop("ingot")
             if seconds:
