@@ -14,7 +14,7 @@ ingot_test(backend ingot_flow)
 target_compile_definitions(backend_tests PRIVATE INGOT_NVRTC_FOLDER="${nvrtc_folder}")
 # The CPU backend's code for older processors.
 foreach(instruction_set AVX2 SSE41)
-  add_test(NAME backend_${instruction_set} COMMAND backend_tests --gtest_filter=cpu_fp32.*)
+  add_test(NAME backend_${instruction_set} COMMAND backend_tests --gtest_filter=cpu_fp32.*:Cpu.Seeded*:Cpu.Functions*)
   set_tests_properties(backend_${instruction_set} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${instruction_set})
 endforeach()
 

@@ -105,6 +105,17 @@ TEST(Cpu, FunctionsAreRightToAFewUnitsInTheLastPlace) {
   }
 }
 
+TEST(Cpu, GeluIsRightNearZeroAndInItsTails) {
+  for (const bool approximates : {false, true}) {
+    Case t(cpu_target);
+    const Tensor x = t.random_tensor({20'000}, DType::f32, {-8, 8});
+    const auto program = t.compile({gelu(t.b, t.input_holding(x), approximates)});
+    const auto actual = t.execute(*program->executor(), {x}, {}).front().to_vector<double>();
+    const auto exact = constant_of(gelu(t.b, t.b.constant(x.cast(DType::f64)), approximates))->to_vector<double>();
+    for (size_t i = 0; i < exact.size(); ++i) ASSERT_NEAR(actual[i], exact[i], 2e-7 * std::abs(x.data<float>()[i]));
+  }
+}
+
 TEST(Cpu, OneIndexForAWholeStepIsChecked) {
   Case t(cpu_target);
   const Value table = t.input({5, 3, 40});

@@ -69,14 +69,25 @@ Id Formula::exp_of_moderate(Id x) {
   const Id n = round(emit(Op::mul, {x, real(std::numbers::log2e_v<float>)}), Rounding::nearest_even);
   const Id r = emit(Op::multiply_add, {n, real(-ln2_low), emit(Op::multiply_add, {n, real(-ln2_high), x})});
   const Id power = polynomial(r, {0.00138145597F, 0.00836873558F, 0.0416683899F, 0.166665205F, 0.499999934F, 1, 1});
-  if (processor().vectors == InstructionSet::avx512) return emit(Op::scale, {power, n});
+  return times_two_to(power, n);
+}
+
+Id Formula::exp2_of_moderate(Id x) {
+  const Id n = round(x, Rounding::nearest_even);
+  return times_two_to(
+      polynomial(emit(Op::sub, {x, n}), {0.00132651712F, 0.00967152624F, 0.0555073282F, 0.240222419F, 0.693146978F, 1}),
+      n);
+}
+
+Id Formula::times_two_to(Id x, Id n) {
+  if (processor().vectors == InstructionSet::avx512) return emit(Op::scale, {x, n});
   // In two halves, since 2^n itself may be out of range.
-  const auto times_two_to = [&](Id factor, Id exponent) {
+  const auto scaled = [&](Id factor, Id exponent) {
     return emit(Op::mul, {factor, emit(Op::shift_left, {emit(Op::int_add, {exponent, bits(127)})}, 23)});
   };
   const Id whole = emit(Op::truncate, {n});
   const Id half = emit(Op::shift_right_signed, {whole}, 1);
-  return times_two_to(times_two_to(power, half), emit(Op::int_sub, {whole, half}));
+  return scaled(scaled(x, half), emit(Op::int_sub, {whole, half}));
 }
 
 Id Formula::exp(Id x) {
@@ -137,6 +148,19 @@ Id Formula::erf(Id x) {
   const Id slope = polynomial(emit(Op::mul, {size, size}), {-0.000676109684F, 0.00511598186F, -0.0268354346F,
                                                             0.11283393F, -0.376126199F, 1.12837917F});
   return with_sign_of(choose(Test::less, size, real(0.75F), emit(Op::mul, {slope, size}), far), x);
+}
+
+Id Formula::coarse_tanh(Id x) {
+  const Id power = emit(Op::mul, {emit(Op::min, {real(10), abs(x)}), real(2 * std::numbers::log2e_v<float>)});
+  return with_sign_of(
+      emit(Op::sub, {real(1), emit(Op::div, {real(2), emit(Op::add, {exp2_of_moderate(power), real(1)})})}), x);
+}
+
+Id Formula::coarse_erf(Id x) {
+  const Id size = emit(Op::min, {real(4), abs(x)});
+  const Id slope = polynomial(size, {-2.99785219e-05F, 0.000331283573F, -0.00115789386F, -0.00125480621F, 0.0286206805F,
+                                     -0.14862524F, -0.918390967F, -1.62791004F});
+  return with_sign_of(emit(Op::sub, {real(1), exp2_of_moderate(emit(Op::mul, {slope, size}))}), x);
 }
 
 /// Rounds to nearest even. A NaN may not stay one.

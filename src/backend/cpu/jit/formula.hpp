@@ -80,6 +80,9 @@ class Formula {
   Id sigmoid(Id x);
   Id tanh(Id x);
   Id erf(Id x);
+  /// Quicker forms that are right to 2e-7, but not relative to a small result.
+  Id coarse_tanh(Id x);
+  Id coarse_erf(Id x);
   /// The nearest number of a narrower float type, as float32.
   Id rounded(Id x, DType dtype);
   Id rounded_to_tf32(Id x);
@@ -95,7 +98,9 @@ class Formula {
 
  private:
   Id polynomial(Id x, std::initializer_list<float> from_highest);
+  Id times_two_to(Id x, Id n);
   Id exp_of_moderate(Id x);
+  Id exp2_of_moderate(Id x);
   Id with_sign_of(Id magnitude, Id x) { return emit(Op::bit_or, {magnitude, emit(Op::bit_and, {x, bits(1U << 31U)})}); }
   Id without_low_bits(Id x, std::uint32_t count);
   Id fp8_value(Id code);

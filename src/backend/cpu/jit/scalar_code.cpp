@@ -70,6 +70,17 @@ Id ScalarCode::select(Id condition, Id passed, Id failed) {
   return f_.choose(Test::int_equal, condition, f_.bits(0), failed, passed);
 }
 
+/// As in GELU. The digits of a small value are then lost anyway.
+bool ScalarCode::is_only_added_to_one(const loop::Instruction& in) const {
+  const auto id = static_cast<loop::Id>(&in - code_->data());
+  const auto uses = [&](const loop::Instruction& user) { return std::ranges::count(user.operands, id) > 0; };
+  if (std::ranges::count_if(*code_, uses) != 1) return false;
+  const loop::Instruction& user = *std::ranges::find_if(*code_, uses);
+  const loop::Instruction& other = (*code_)[user.operands.back()];
+  return user.kind == Kind::apply && user.fn == Fn::add && other.kind == Kind::literal &&
+         other.literal.to_vector<double>().front() == 1;
+}
+
 /// After a product, whose own rounding is anyone's choice, a multiplication that only feeds a sum joins it.
 Id ScalarCode::sum(const loop::Instruction& in) {
   for (const size_t side : {0, 1}) {
@@ -97,8 +108,8 @@ std::optional<Id> ScalarCode::float_function(const loop::Instruction& in) {
     case Fn::log1p: return f_.log1p(a);
     case Fn::sqrt: return f_.emit(Op::sqrt, {a});
     case Fn::rsqrt: return f_.emit(Op::div, {f_.real(1), f_.emit(Op::sqrt, {a})});
-    case Fn::tanh: return f_.tanh(a);
-    case Fn::erf: return f_.erf(a);
+    case Fn::tanh: return is_only_added_to_one(in) ? f_.coarse_tanh(a) : f_.tanh(a);
+    case Fn::erf: return is_only_added_to_one(in) ? f_.coarse_erf(a) : f_.erf(a);
     case Fn::sigmoid: return f_.sigmoid(a);
     case Fn::floor: return f_.round(a, Rounding::down);
     case Fn::ceil: return f_.round(a, Rounding::up);

@@ -20,6 +20,7 @@ class ScalarCode {
 
   std::optional<Id> float_function(const loop::Instruction& in);
   std::optional<Id> integer_function(const loop::Instruction& in);
+  bool is_only_added_to_one(const loop::Instruction& in) const;
   Id sum(const loop::Instruction& in);
   Id extreme(Formula::Op op, Id a, Id b);
   Id select(Id condition, Id passed, Id failed);
