@@ -60,7 +60,7 @@ def export(folder: Path, cases: list[Case]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     names = list(dict.fromkeys(case.network for case in cases if not case.expected(folder).exists()))
     cores = len(os.sched_getaffinity(0))
-    with ProcessPoolExecutor(min(cores, len(names)) or 1, multiprocessing.get_context("fork")) as pool:
+    with ProcessPoolExecutor(min(cores, len(names)) or 1, multiprocessing.get_context("spawn")) as pool:
         jobs = {
             name: pool.submit(export_network, folder, [c for c in cases if c.network == name], cores // len(names) or 1)
             for name in names

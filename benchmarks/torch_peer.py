@@ -28,7 +28,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 ROUNDS, ROUND_MS = 15, 25
 MAX_ERROR = 0.02
 ATTENTION = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-FORK = multiprocessing.get_context("fork")
+SPAWN = multiprocessing.get_context("spawn")
 
 Call = Callable[[], Tensor]
 
@@ -98,8 +98,8 @@ def work(case: Case, folder: Path, device: str, idle_gpu: Lock, parent: Connecti
 class Worker:
     def __init__(self, case: Case, folder: Path, device: str, idle_gpu: Lock) -> None:
         self.case = case
-        self.pipe, theirs = FORK.Pipe()
-        self.process = FORK.Process(target=work, args=(case, folder, device, idle_gpu, theirs))
+        self.pipe, theirs = SPAWN.Pipe()
+        self.process = SPAWN.Process(target=work, args=(case, folder, device, idle_gpu, theirs))
         self.process.start()
         theirs.close()
 
@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--limit", type=float, default=300, help="seconds for compiling")
     arguments = parser.parse_args()
     rows = json.loads(arguments.times.read_text()) if arguments.times.exists() else {}
-    deadline, idle_gpu = time.monotonic() + arguments.limit, FORK.Lock()
+    deadline, idle_gpu = time.monotonic() + arguments.limit, SPAWN.Lock()
     workers = [Worker(case, arguments.folder, arguments.device, idle_gpu) for case in arguments.cases]
     try:
         export(arguments.folder, arguments.cases)
