@@ -147,8 +147,8 @@ std::vector<Loop> lower_concat(const Graph& body, const Node& anchor, size_t axi
     LoopWriter writer(body);
     const Shape index = writer.add_axes(part.shape());
     writer.begin_phase();
-    writer.store(writer.read(part, {index}), ravel(with(index, axis, index[axis] + start), anchor.result().shape()));
-    loops.push_back(std::move(writer).finish());
+    writer.define(anchor.result(), writer.read(part, {index}));
+    loops.push_back(store_result(std::move(writer), body, with(index, axis, index[axis] + start)));
     start = start + part.shape()[axis];
   }
   return loops;

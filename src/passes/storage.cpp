@@ -25,7 +25,6 @@ bool is_elementwise(const Node& node) { return node.op.is<Map>() || node.op.is<C
 bool rereads_operands(const Node& node) {
   return node.op.is<Conv>() || node.op.is<MatMul>() || node.op.is<Pool>() || node.op.is<Attention>();
 }
-bool takes_epilogue(const Node& anchor) { return !anchor.op.is<Concat>() && !is_ordering_op(anchor.op); }
 
 bool quantizes(const Node& node) {
   return node.op.is<Cast>() && size_of(node.types.front().dtype) == 1 && node.types.front().dtype != DType::boolean &&
@@ -85,12 +84,16 @@ class StorageChooser {
  private:
   NodeInfo& info(Value value) { return info_[places_.at(value.node)]; }
 
+  bool takes_epilogue(const Op& op) const {
+    return op.is<Concat>() ? policy_.concat_takes_epilogue : !is_ordering_op(op);
+  }
+
   /// Takes the longest run of elementwise users after which only the last one's result is still needed.
   void claim_epilogue(size_t anchor) {
     std::vector<size_t> run = {anchor};
     size_t length = 1;
     std::multiset<size_t> waiting(info_[anchor].users.begin(), info_[anchor].users.end());
-    while (!waiting.empty() && run.size() <= max_epilogue_ops && takes_epilogue(*nodes_[anchor])) {
+    while (!waiting.empty() && run.size() <= max_epilogue_ops && takes_epilogue(nodes_[anchor]->op)) {
       const size_t next = *waiting.begin();
       if (next == nodes_.size() || !is_elementwise(*nodes_[next]) || info_[next].in_epilogue ||
           nodes_[next]->types.front().shape != nodes_[anchor]->types.front().shape) {
@@ -149,9 +152,9 @@ class StorageChooser {
     } else if (is_elementwise(node) && operand.shape() == node.types.front().shape) {
       info(operand).walks.insert(walk);
     } else {
-      const bool rereads = rereads_operands(node) && !(index == 0 && policy_.reads_once(node));
+      const bool rereads = (rereads_operands(node) || node.op.is<Gather>()) && !policy_.reads_once(node, index);
       const bool repeats = walks_[walk].repeats || is_elementwise(node) || rereads || node.op.is<Broadcast>() ||
-                           node.op.is<Gather>() || (node.op.is<Pad>() && index == 1);
+                           (node.op.is<Pad>() && index == 1);
       info(operand).walks.insert(add_walk({walks_[walk].step, repeats}));
     }
   }

@@ -4,6 +4,7 @@
 
 #include "backend/common/narrowing.hpp"
 #include "backend/cuda/rewrites.hpp"
+#include "ops/movement.hpp"
 #include "passes/fuse.hpp"
 
 namespace ingot::cuda {
@@ -13,6 +14,9 @@ namespace {
 Precision math_for(Precision rounding, const Target& target) {
   return target.architecture >= 80 || rounding == Precision::fp16 ? rounding : Precision::fp32;
 }
+
+/// A thread that gathers a vector computes one index for it.
+bool reads_once(const Node& node, size_t index) { return index == 0 ? is_stem(node) : node.op.is<Gather>(); }
 
 bool is_quantized(const Graph& graph) {
   return std::ranges::any_of(
@@ -31,8 +35,10 @@ std::vector<size_t> count_readers(const Schedule& schedule) {
 }  // namespace
 
 Prepared prepare(const Graph& graph, const CompileOptions& options, const Target& target) {
-  const FusionPolicy policy{[](const Node& /*anchor*/, size_t /*index*/) { return true; }, is_quantized(graph),
-                            is_stem};
+  const FusionPolicy policy{.reads_through = [](const Node& /*anchor*/, size_t /*index*/) { return true; },
+                            .passes_scales = is_quantized(graph),
+                            .concat_takes_epilogue = true,
+                            .reads_once = reads_once};
   Schedule schedule = make_schedule(fuse(rewrite_for_gpu(graph), policy));
   const Narrowing narrowing = narrow_buffers(schedule, options);
   const std::vector<size_t> readers = count_readers(schedule);

@@ -110,5 +110,13 @@ BACKEND_TEST(sizes_and_indices_as_values) {
                        t.b.iota(DType::i32, {rows * 2 + 1})});
 }
 
+BACKEND_TEST(negated_numbers_wrap_in_8_bits) {
+  const Value wide = t.b.apply(Fn::neg, {t.input({99}, DType::i64, {-1000, 1000})});
+  const Value least = t.input({99}, DType::i8, {-128, -126});
+  t.matches_reference({t.b.cast(t.b.cast(t.b.cast(wide, DType::i8), DType::i64), DType::f32),
+                       t.b.cast(t.b.apply(Fn::neg, {least}), DType::f32),
+                       t.b.cast(t.b.apply(Fn::abs, {least}), DType::f32)});
+}
+
 }  // namespace
 }  // namespace ingot::test

@@ -102,5 +102,7 @@ BACKEND_TEST(attention) {
   t.matches_reference(t.b.add(t.b.reshape(mixed, x.shape()), x));
 }
 
+BACKEND_TEST(matmul_by_a_single_number) { t.matches_reference(t.b.matmul(t.input({40, 1}), t.weight({1, 1}))); }
+
 }  // namespace
 }  // namespace ingot::test

@@ -145,5 +145,15 @@ BACKEND_TEST(resizing) {
        sample_linear(t.b, sample_linear(t.b, x, 1, places), 2, places), sample_cubic(t.b, x, 2, places, {})});
 }
 
+BACKEND_TEST(concat_of_many_parts_with_an_epilogue) {
+  const Dim rows = t.symbol("rows", {0, 70});
+  const Dim last = t.symbol("last", {0, 5});
+  Values parts;
+  for (int64_t i = 0; i < 35; ++i) parts.push_back(t.input({rows, i % 3 == 0 ? 8 : 3}));
+  parts.push_back(t.input({rows, last}));
+  const Value joined = t.b.concat(parts, 1);
+  t.matches_reference(t.b.max(t.b.mul(joined, t.input({joined.shape()[1]})), 0));
+}
+
 }  // namespace
 }  // namespace ingot::test

@@ -1,5 +1,6 @@
 #include "backend/harness.hpp"
 #include "ops/activations.hpp"
+#include "ops/reduction.hpp"
 
 namespace ingot::test {
 namespace {
@@ -28,6 +29,10 @@ BACKEND_TEST(normalize_where_the_mean_dwarfs_the_spread) {
 BACKEND_TEST(normalize_of_other_types) {
   t.matches_reference({standardize(t.b, t.input({5, 70}, DType::f16), {1}, 1e-5),
                        standardize(t.b, t.input({5, 70}, DType::f64), {1}, 1e-5, false)});
+}
+
+BACKEND_TEST(normalize_over_axes_that_only_the_sums_can_merge) {
+  t.matches_reference(t.b.mul(t.b.emit(Normalize{{1, 2}, 0.1, true}, {t.input({5, 4, 3})}), t.weight({4, 1})));
 }
 
 }  // namespace

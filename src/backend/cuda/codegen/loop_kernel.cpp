@@ -14,29 +14,34 @@ constexpr int64_t block_threads = 128;
 constexpr int64_t max_unrolled_points = 25;
 /// A thread sums this many steps in float32, and such runs in float64, so that late terms do not vanish in the total.
 constexpr int64_t longest_run = 128;
+/// Keeps a kernel's arguments within their limit.
+constexpr size_t max_loops_in_kernel = 32;
 
-class LoopKernelWriter {
+int64_t threads_for(const LoopSchedule& schedule) {
+  return std::max(block_threads, schedule.team * (schedule.along_phases ? 1 : 8));
+}
+
+class LoopFunctionWriter {
  public:
-  LoopKernelWriter(const loop::Loop& loop, const LoopSchedule& schedule, const std::vector<Slot>& slots,
-                   size_t output_slot)
-      : loop_(loop),
+  LoopFunctionWriter(SourceWriter& out, const loop::Loop& loop, const LoopSchedule& schedule, size_t output_slot)
+      : loop_(loop::rounded_for(out.slot(output_slot).dtype, loop)),
         schedule_(schedule),
         output_slot_(output_slot),
-        out_(slots),
-        threads_(std::max(block_threads, schedule.team * (schedule.along_phases ? 1 : 8))) {}
+        out_(out),
+        threads_(threads_for(schedule)) {}
 
-  Kernel write() && {
+  /// Writes a function that does the work of one block, and returns the number of blocks.
+  Dim write(std::string_view name) && {
     Ints counts(loop_.axes.size(), 1);
     if (!counts.empty() && !schedule_.along_phases) counts.back() = schedule_.vector;
     if (counts.size() > 1) counts[counts.size() - 2] = schedule_.rows;
     const Dim points = points_of(loop_.axes, counts);
     const int64_t per_block = threads_ / schedule_.team;
 
-    out_.open("__forceinline__ void run(const Args& args)");
+    out_.open(format("__forceinline__ void {}(const Args& args, unsigned block)", name));
     out_.line("const unsigned member = threadIdx.x / {} % {};", member_stride(), schedule_.team);
-    out_.line(
-        "const unsigned point = in_cache_order(args.status, blockIdx.x, gridDim.x) * {0} + threadIdx.x / {1} % {0};",
-        per_block, schedule_.along_phases ? schedule_.team : 1);
+    out_.line("const unsigned point = block * {0} + threadIdx.x / {1} % {0};", per_block,
+              schedule_.along_phases ? schedule_.team : 1);
     // Threads past the end repeat the last point without storing, since teams meet at barriers.
     const std::string count = out_.integer(points);
     out_.line("const bool active = point < {};", count);
@@ -54,8 +59,7 @@ class LoopKernelWriter {
       }
     }
     out_.close();
-    out_.write_entry("run(args)", threads_);
-    return std::move(out_).finish("common.cuh", ceil_div(points, per_block));
+    return ceil_div(points, per_block);
   }
 
  private:
@@ -202,10 +206,10 @@ class LoopKernelWriter {
     }
   }
 
-  const loop::Loop& loop_;
+  const loop::Loop loop_;
   const LoopSchedule& schedule_;
   size_t output_slot_;
-  SourceWriter out_;
+  SourceWriter& out_;
   int64_t threads_;
 };
 
@@ -213,16 +217,37 @@ class LoopKernelWriter {
 
 Kernel write_loop_kernel(const loop::Loop& loop, const LoopSchedule& schedule, const std::vector<Slot>& slots,
                          size_t output_slot) {
-  return LoopKernelWriter(loop::rounded_for(slots[output_slot].dtype, loop), schedule, slots, output_slot).write();
+  SourceWriter out(slots);
+  const Dim blocks = LoopFunctionWriter(out, loop, schedule, output_slot).write("run");
+  out.write_entry("run(args, in_cache_order(args.status, blockIdx.x, gridDim.x))", threads_for(schedule));
+  return std::move(out).finish("common.cuh", blocks);
 }
 
 std::vector<Kernel> write_loop_kernels(const Graph& body, const std::vector<Slot>& slots, size_t output_slot,
                                        const Target& target, const Bindings& profile) {
+  const auto likeliest = [&](const loop::Loop& loop) {
+    return loop_schedules(loop, slots, output_slot, target, profile).front();
+  };
+  std::vector<loop::Loop> loops = loop::lower(body);
+  for (loop::Loop& loop : loops) loop = merge_axes(std::move(loop));
+  if (loops.size() == 1) return {write_loop_kernel(loops.front(), likeliest(loops.front()), slots, output_slot)};
+
+  // The parts of a concatenation each take a range of one kernel's blocks.
   std::vector<Kernel> kernels;
-  for (const loop::Loop& part : loop::lower(body)) {
-    const loop::Loop loop = merge_axes(part);
-    kernels.push_back(
-        write_loop_kernel(loop, loop_schedules(loop, slots, output_slot, target, profile).front(), slots, output_slot));
+  for (size_t first = 0; first < loops.size(); first += max_loops_in_kernel) {
+    SourceWriter out(slots);
+    Shape starts = {0};
+    for (const loop::Loop& loop : std::span(loops).subspan(first, std::min(max_loops_in_kernel, loops.size() - first)))
+      starts.push_back(
+          starts.back() +
+          LoopFunctionWriter(out, loop, likeliest(loop), output_slot).write(format("part{}", starts.size())));
+    out.open("__forceinline__ void run(const Args& args, unsigned block)");
+    for (size_t i = 1; i < starts.size(); ++i)
+      out.line("if (block < {}) return part{}(args, block - {});", out.integer(starts[i]), i,
+               out.integer(starts[i - 1]));
+    out.close();
+    out.write_entry("run(args, blockIdx.x)", block_threads);
+    kernels.push_back(std::move(out).finish("common.cuh", starts.back()));
   }
   return kernels;
 }

@@ -50,7 +50,7 @@ class ScheduleList {
   std::vector<LoopSchedule> list() && {
     const bool follows_points = !loop_.axes.empty() && reads_along(loop_, phase_.code, loop_.axes.back());
     const bool follows_phase = !phase_.axes.empty() && reads_along(loop_, phase_.code, phase_.axes.back());
-    if (!phase_.axes.empty() && (!follows_points || (follows_phase && loop_.phases.back().axes.size() == 1)) &&
+    if (!phase_.axes.empty() && (!follows_points || (follows_phase && !loop_.phases.back().axes.empty())) &&
         steps_ >= 8)
       add_along_phases();
     const int64_t vector = loop_.axes.empty() ? 1 : vector_width(loop_.axes.back().extent, widest_);
@@ -80,7 +80,10 @@ class ScheduleList {
   }
 
   void add_along_phases() {
-    const int64_t vector = vector_width(phase_.axes.back().extent, widest_);
+    int64_t vector = widest_;
+    for (const loop::Phase& phase : loop_.phases) {
+      if (!phase.axes.empty()) vector = vector_width(phase.axes.back().extent, vector);
+    }
     const int64_t loads = steps_ / vector;
     if (phase_.axes.size() == 1 && phase_.axes.front().extent.is_constant() && loop_.phases.size() > 2) {
       const int64_t largest = vector_width(loads, 256);

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "backend/cuda/codegen/loop_kernel.hpp"
-#include "ops/movement.hpp"
+
 #include "passes/rewrite.hpp"
 
 namespace ingot::cuda {
@@ -16,9 +16,11 @@ std::optional<size_t> input_slot(const Problem& problem, Value value) {
 }
 
 bool is_constant_input(const Problem& problem, Value value) {
-  if (value.made_by<Transpose>()) return is_constant_input(problem, value.operand(0));
-  const auto slot = input_slot(problem, value);
-  return slot && problem.slots[*slot].is_constant;
+  if (const auto slot = input_slot(problem, value)) return problem.slots[*slot].is_constant;
+  bool has_symbols = false;
+  for_each_symbol(value.node->op, [&](const Atom& /*symbol*/) { has_symbols = true; });
+  return !has_symbols &&
+         std::ranges::all_of(value.node->inputs, [&](Value input) { return is_constant_input(problem, input); });
 }
 
 size_t Operands::add_extra(Extra extra) {

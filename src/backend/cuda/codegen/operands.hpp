@@ -7,7 +7,7 @@ namespace ingot::cuda {
 
 /// The slot of `value`, if it is an input of the step as it stands.
 std::optional<size_t> input_slot(const Problem& problem, Value value);
-/// Whether it is a constant input, or one transposed.
+/// Whether it follows from constants alone.
 bool is_constant_input(const Problem& problem, Value value);
 
 /// Collects a tactic's extra buffers, and the kernels that fill them. The methods that add one return its slot.

@@ -77,7 +77,7 @@ inline int floor_div(int a, int b) { return scalar::floor_div(a, b); }
 inline void wait_for_inputs(const Status& status) {
 #if __CUDA_ARCH__ >= 900
   if (status.runs_beside) {
-    asm volatile("fence.acq_rel.gpu;" ::: "memory");  // Its inputs are complete, but L1 may hold older lines.
+    asm volatile("fence.acquire.gpu;" ::: "memory");  // Its inputs are complete, but L1 may hold older lines.
   } else {
     asm volatile("griddepcontrol.wait;" ::: "memory");
   }

@@ -72,6 +72,11 @@ T narrow(Wide value) {
   } else if constexpr (is_integer_byte<T> && is_same<Wide, float>) {
     constexpr int kLowest = scalar::is_signed<T> ? -128 : 0;
     return min(max(__float2int_rn(value), kLowest), kLowest + 255);
+  } else if constexpr (is_same<T, signed char>) {
+    // CUDA 13.0 forgets to cut a negated number to 8 bits before it widens it again.
+    int extended;
+    asm("prmt.b32 %0, %1, 0, 0x8880;" : "=r"(extended) : "r"(int(value)));
+    return extended;
   } else {
     return value;
   }
