@@ -1,5 +1,7 @@
 """Loads one model into Ingot and into each peer that reads its format, with the same threads and precision."""
 
+# ruff: noqa: PLC0415 - only the peers that are asked for need to be installed
+
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

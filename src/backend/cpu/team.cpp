@@ -25,9 +25,13 @@ bool soon(const auto& holds) {
 
 }  // namespace
 
-void Team::Helper::offer(std::uint64_t number) {
-  offered = number;
-  if (is_asleep && is_asleep.exchange(false)) is_asleep.notify_one();
+/// One fence for all lets the stores, each of which takes a cache line from another core, overlap.
+void Team::offer(std::uint64_t number, size_t helpers) {
+  for (size_t i = 0; i < helpers; ++i) helpers_[i].offered.store(number, std::memory_order_release);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (size_t i = 0; i < helpers; ++i) {
+    if (helpers_[i].is_asleep && helpers_[i].is_asleep.exchange(false)) helpers_[i].is_asleep.notify_one();
+  }
 }
 
 void Team::Helper::try_to_run(std::uint64_t number, int share) {
@@ -58,7 +62,7 @@ void Team::Helper::serve(int share) {
 }
 
 Team::~Team() {
-  for (Helper& helper : helpers_) helper.offer(dismissal);
+  offer(dismissal, helpers_.size());
   for (Helper& helper : helpers_) {
     if (helper.thread.joinable()) helper.thread.join();
   }
@@ -74,10 +78,8 @@ bool Team::run(Job job, int shares) {
     }
   }
   const std::uint64_t number = ++jobs_;
-  for (int share = 1; share < shares; ++share) {
-    helpers_[share - 1].job = job;
-    helpers_[share - 1].offer(number);
-  }
+  for (int share = 1; share < shares; ++share) helpers_[share - 1].job = job;
+  offer(number, shares - 1);
   bool any = job.run_share(job.context, 0);
   for (int share = shares - 1; share > 0; --share) helpers_[share - 1].try_to_run(number, share);
   for (int share = 1; share < shares; ++share) {

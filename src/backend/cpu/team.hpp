@@ -36,11 +36,12 @@ class Team {
     bool result = false;
     std::thread thread;
 
-    void offer(std::uint64_t number);
     void try_to_run(std::uint64_t number, int share);
     std::uint64_t wait_for_offer_after(std::uint64_t number);
     void serve(int share);
   };
+
+  void offer(std::uint64_t number, size_t helpers);
 
   std::deque<Helper> helpers_;
   std::uint64_t jobs_ = 0;

@@ -169,7 +169,7 @@ class WindowKernel {
 };
 
 bool is_worth_code(const Window& window, int64_t channels) {
-  constexpr int64_t widest = 64;
+  constexpr int64_t widest = 256;
   constexpr int64_t most_taps = 1024;  // Longer sums need the loops' float64.
   constexpr int64_t most_channels = 1 << 16;
   return window.rank() > 0 && channels >= 3 && channels <= most_channels && element_count(window.kernel) <= most_taps &&
