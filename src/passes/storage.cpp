@@ -18,7 +18,8 @@ namespace {
 
 // These bound the size of a kernel and of its argument list.
 constexpr size_t max_epilogue_ops = 32;
-constexpr size_t max_step_ops = 96;
+constexpr int64_t max_step_ops = 96;
+constexpr int64_t ops_for_each_part = 8;  ///< The parts of a concatenation are loops of their own.
 constexpr size_t max_copies_of_movement = 4;
 
 bool is_elementwise(const Node& node) { return node.op.is<Map>() || node.op.is<Cast>(); }
@@ -140,7 +141,7 @@ class StorageChooser {
       self.walks = {add_walk({place, false})};
     }
     for (const size_t walk : self.walks) {
-      ++step_sizes_[walks_[walk].step];
+      step_sizes_[walks_[walk].step] += node.op.is<Concat>() ? -ops_for_each_part * std::ssize(node.inputs) : 1;
       for (size_t i = 0; i < node.inputs.size(); ++i) pass_on(node, i, walk);
     }
   }
@@ -163,7 +164,7 @@ class StorageChooser {
   const FusionPolicy& policy_;
   std::unordered_map<const Node*, size_t> places_;
   std::vector<NodeInfo> info_;
-  std::vector<size_t> step_sizes_;
+  std::vector<int64_t> step_sizes_;
   std::vector<Walk> walks_;
   std::unordered_set<const Node*> stored_;
 };

@@ -88,7 +88,10 @@ void Launch::encode_map(size_t number, void* address) {
     // Drivers up to CUDA 13.1 set a bit here that is not valid for tensors under 128 KiB.
     int version = 0;
     check(driver().cuDriverGetVersion(&version));
-    if (version <= 13010 && geometry.byte_strides.back() < 128 * 1024ULL) map.opaque[1] &= ~(1ULL << 21U);
+    cuuint64_t reach = geometry.sizes[0] * size_of(spec.element);
+    for (size_t axis = 1; axis < geometry.sizes.size(); ++axis)
+      reach += (geometry.sizes[axis] - 1) * geometry.byte_strides[axis - 1];
+    if (version <= 13010 && reach < 128 * 1024ULL) map.opaque[1] &= ~(1ULL << 21U);
   }
   std::memcpy(argument_.data() + number * sizeof map, &map, sizeof map);
 }

@@ -97,6 +97,13 @@ void chain(Case& t, const ChainRow& row) {
                                                                 {"of_many_tiles", 8, 72, 8, 1, true, 300}},
                                                                chain);
 
+BACKEND_TEST(layers_read_slices_of_their_input_in_place) {
+  const Value x = framed_input(t, {t.symbol("batch", {1, 3}), 9, 11, 48});
+  const Value some_channels = t.b.narrow(x, 3, 16, 24);
+  t.matches_reference(
+      {layer(t, some_channels, 16), layer(t, some_channels, 16, 3), layer(t, t.b.narrow(x, 2, 2, 7), 16, 3, halving)});
+}
+
 BACKEND_TEST(resident_blocks_walk_over_many_tiles) {
   const Dim rows = t.symbol("rows", {t.target.on_gpu ? 35'000 : 300});
   t.matches_reference(biased(t, t.b.matmul(t.input({rows, 200}), t.weight({200, 192}))));

@@ -70,11 +70,11 @@ TEST(Simplify, MovesABiasInFrontOfAReshape) {
 }
 
 TEST(Simplify, MovesATransposeIntoDenseWeights) {
-  expect_becomes(
-      "dtype=float32 shape=[n, 2, 3]",
-      R"(%t = transpose(%x) perm=[0, 2, 1]  %f = reshape(%t) shape=[n, 6]
+  expect_becomes("dtype=float32 shape=[n, 2, 3]",
+                 R"(%t = transpose(%x) perm=[0, 2, 1]  %f = reshape(%t) shape=[n, 6]
                     %w = constant() tensor=float32[6, 1][0, 1, 2, 3, 4, 5]  %y = matmul(%f, %w) widens=0)",
-      "%f = reshape(%x) shape=[n, 6]  %w = constant() tensor=float32[6, 1][0, 2, 4, 1, 3, 5]  %y = matmul(%f, %w) widens=0");
+                 "%f = reshape(%x) shape=[n, 6]  %w = constant() tensor=float32[6, 1][0, 2, 4, 1, 3, 5]  %y = "
+                 "matmul(%f, %w) widens=0");
 }
 
 TEST(Simplify, FoldsPaddingAndBatchNormIntoAConvolution) {

@@ -14,27 +14,7 @@ constexpr int64_t max_head_size = 160;
 /// A whole number of words in every type.
 constexpr int64_t word_elements = 8;
 
-std::optional<HeadRows> rows_in_place(const Problem& problem, Value operand, DType element) {
-  const loop::Loop loop =
-      loop::lower_read(*problem.body, operand, operand.shape(), [](const Shape& at) { return loop::Place{at}; });
-  const loop::Instruction& load = loop.code[loop.phases.front().store.value().value];
-  if (load.kind != loop::Instruction::Kind::load || !load.operands.empty() || !load.guards.empty() ||
-      problem.slots[load.buffer].dtype != element || load.position.stride_of(loop.axes[3].variable) != Dim(1)) {
-    return std::nullopt;
-  }
-  HeadRows rows{load.buffer, operand.shape(), load.position, {}};
-  for (const loop::Axis& axis : loop.axes) rows.offset = rows.offset.substitute(axis.variable, 0);
-  for (const loop::Axis& axis : std::span(loop.axes).first(3)) {
-    const auto stride = axis.extent == 1 ? std::optional<Dim>(word_elements) : load.position.stride_of(axis.variable);
-    if (!stride || *stride == 0 || !provably_non_negative(*stride) || !stride->divisible_by(word_elements))
-      return std::nullopt;
-    rows.strides.push_back(*stride);
-  }
-  const bool is_aligned = rows.offset.divisible_by(word_elements) && rows.shape[3].divisible_by(word_elements);
-  return is_aligned ? std::optional(rows) : std::nullopt;
-}
-
-HeadRows copied_rows(Operands& operands, Value operand, DType element) {
+WordRows copied_rows(Operands& operands, Value operand, DType element) {
   Shape shape = operand.shape();
   shape[3] = rounded_up(shape[3], word_elements);
   const size_t slot = operands.arranged(operand, element, [&](Builder& b, Value x) {
@@ -81,7 +61,7 @@ Shape AttentionStep::item_and_head(size_t input, const Dim& head) const {
   return index;
 }
 
-std::array<HeadRows, 3> AttentionStep::add_operands(Operands& operands) const {
+std::array<WordRows, 3> AttentionStep::add_operands(Operands& operands) const {
   const auto add = [&](Value operand) {
     const auto in_place = rows_in_place(problem, operand, element);
     return in_place ? *in_place : copied_rows(operands, operand, element);

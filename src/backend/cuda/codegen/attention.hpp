@@ -10,14 +10,6 @@ namespace ingot::cuda {
 /// Whether the kernels take an Attention with these inputs: float32, with heads of a known and modest size.
 bool fits_attention_kernel(const Values& inputs);
 
-/// Queries, keys or values as [item, token, head, element], in rows of whole aligned words.
-struct HeadRows {
-  size_t slot;
-  Shape shape;
-  Dim offset;
-  Shape strides;  ///< Of the first three axes, in elements.
-};
-
 /// A step whose anchor is an Attention.
 struct AttentionStep {
   AttentionStep(Problem step, Bindings sizes_to_tune_for);
@@ -39,7 +31,7 @@ struct AttentionStep {
   /// From one of `heads()` to the item and head in input `input`.
   Shape item_and_head(size_t input, const Dim& head) const;
   /// Each operand where it lies, if a kernel can copy it from there, or else a dense copy.
-  std::array<HeadRows, 3> add_operands(Operands& operands) const;
+  std::array<WordRows, 3> add_operands(Operands& operands) const;
   /// Opens G, with what attention_rows.cuh reads.
   void open_struct_for(SourceWriter& out, int64_t tile_rows) const;
 };

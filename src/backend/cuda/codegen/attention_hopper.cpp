@@ -32,7 +32,7 @@ struct Plan {
 };
 
 /// A descriptor cannot describe an empty tensor, and the kernel reads none.
-TensorMapSpec map_of(const HeadRows& rows, DType element, int64_t row_bytes, int64_t tokens) {
+TensorMapSpec map_of(const WordRows& rows, DType element, int64_t row_bytes, int64_t tokens) {
   const auto at_least = [](Shape sizes, int64_t least) {
     for (Dim& size : sizes) size = max(size, least);
     return sizes;

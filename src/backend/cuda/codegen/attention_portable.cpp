@@ -23,7 +23,7 @@ int64_t shared_bytes_of(const AttentionStep& step, const Tile& tile) {
                   tile.key_warps * tile.rows * (padded(step.value_size()) + 10) * 4);
 }
 
-void write_row_address(SourceWriter& out, std::string_view name, const HeadRows& rows) {
+void write_row_address(SourceWriter& out, std::string_view name, const WordRows& rows) {
   const Dim start = rows.offset + Dim::symbol("_item") * rows.strides[0] + Dim::symbol("_token") * rows.strides[1] +
                     Dim::symbol("_head") * rows.strides[2];
   out.open(format("static const Element* {}(const Args& args, int _item, int _token, int _head)", name));

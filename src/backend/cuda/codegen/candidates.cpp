@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "backend/cuda/codegen/attention.hpp"
-#include "backend/cuda/codegen/gemm.hpp"
+#include "backend/cuda/codegen/hopper.hpp"
 #include "backend/cuda/codegen/loop_kernel.hpp"
 #include "backend/cuda/codegen/ordering.hpp"
 #include "ops/attention.hpp"
@@ -18,7 +18,7 @@ std::vector<Candidate> gemm_candidates(const Gemm& gemm) {
   const std::vector<Candidate> hopper = hopper_gemm_candidates(gemm);
   const std::vector<Candidate> stem = stem_candidates(gemm);
   // Gathering can only beat the copy engine where that needs a copy first.
-  if (!hopper.empty() && gemm.dense_left()) candidates.resize(1);
+  if (!hopper.empty() && is_in_place(gemm, tiled_left(gemm).value())) candidates.resize(1);
   candidates.insert(candidates.end(), hopper.begin(), hopper.end());
   candidates.insert(candidates.end(), stem.begin(), stem.end());
   return candidates;

@@ -63,7 +63,7 @@ Tactics write_tactics(const Chain& chain, const Plan& plan) {
   Operands first_operands(first.problem, first.profile);
   Operands second_operands(second.problem, second.profile);
   const size_t first_weights = add_right(first_operands, first);
-  const size_t left_slot = add_left(first_operands, first);
+  const size_t left_slot = add_left(first_operands, first, left);
   const size_t second_weights =
       add_right(second_operands, second, {second.padded_columns(), second.stored_depth(), {}, true});
   const bool is_stored = !feeds_only(first.problem, second.problem);

@@ -76,11 +76,6 @@ size_t add_right(Operands& operands, const Gemm& gemm, const RightLayout& layout
                            [&](Builder& b, Value right) { return packed(b, gemm, layout, right); });
 }
 
-size_t add_left(Operands& operands, const Gemm& gemm) {
-  if (const auto slot = gemm.dense_left()) return *slot;
-  return operands.arranged(gemm.anchor->inputs[0], gemm.left_element, [](Builder& /*b*/, Value left) { return left; });
-}
-
 void open_gemm_struct(SourceWriter& out, std::string_view name, const Gemm& gemm, int64_t tile_rows,
                       int64_t tile_columns, FetchRoom room) {
   open_struct(out, name);

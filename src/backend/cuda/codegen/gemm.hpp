@@ -67,8 +67,6 @@ size_t add_right(Operands& operands, const Gemm& gemm, const RightLayout& layout
 inline size_t add_right(Operands& operands, const Gemm& gemm) {
   return add_right(operands, gemm, {gemm.padded_columns(), gemm.stored_depth()});
 }
-/// The step's own input if that is dense, or else a copy.
-size_t add_left(Operands& operands, const Gemm& gemm);
 
 /// Opens a struct with the element types, the tile and the epilogue.
 void open_gemm_struct(SourceWriter& out, std::string_view name, const Gemm& gemm, int64_t tile_rows,

@@ -61,7 +61,7 @@ Tactics write_tactic(Gemm gemm, const TiledLeft& left, const Tile& tile) {
   const Pipeline pipeline(gemm, left, tile);
   Operands operands(gemm.problem, gemm.profile);
   const size_t right_slot = add_right(operands, gemm);
-  const size_t left_slot = add_left(operands, gemm);
+  const size_t left_slot = add_left(operands, gemm, left);
   const Dim tiles = gemm.tiles(tile.rows * tile.pair, tile.columns);
   const int64_t thread_columns = tile.columns / 4;
   const FetchRoom room{tile.crew.registers() - tile.thread_rows() * thread_columns - working_registers,

@@ -20,6 +20,7 @@ std::optional<TiledLeft> with_window(TiledLeft left, const Conv& conv, const Sha
               {0, window.pads[0]},
               {1, window.output[0]}};
     left.image.insert(left.image.begin() + 1, 1);
+    if (left.view) left.view->strides.insert(left.view->strides.begin() + 1, left.view->strides.front());
   }
   for (size_t axis = 0; axis < 2; ++axis) {
     // The limits of the descriptor's fields; and it cannot describe an empty image, whose padding alone has outputs.
@@ -31,6 +32,20 @@ std::optional<TiledLeft> with_window(TiledLeft left, const Conv& conv, const Sha
     if (!fits) return std::nullopt;
   }
   return left;
+}
+
+/// With the strides of [batch, rows], if the rows are evenly spaced.
+std::optional<WordRows> as_matrix(WordRows rows) {
+  std::optional<Dim> pitch;
+  Dim count = 1;
+  for (size_t axis = rows.strides.size(); axis-- > 0;) {
+    if (rows.shape[axis] == 1) continue;
+    if (!pitch) pitch = rows.strides[axis];
+    if (rows.strides[axis] != *pitch * count) return std::nullopt;
+    count = count * rows.shape[axis];
+  }
+  rows.strides = {pitch.value_or(rows.shape.back()) * count, pitch.value_or(rows.shape.back())};
+  return rows;
 }
 
 /// The instruction's depth and types, and the options that those take.
@@ -68,11 +83,21 @@ int64_t TiledLeft::row_bytes() const {
 std::optional<TiledLeft> tiled_left(const Gemm& gemm) {
   const Shape& input = gemm.anchor->inputs[0].shape();
   const auto* conv = gemm.anchor->op.as<Conv>();
-  const TiledLeft left{(conv ? input.back() : gemm.sizes.depth).constant().value_or(0), gemm.element_bytes()};
+  TiledLeft left{(conv ? input.back() : gemm.sizes.depth).constant().value_or(0), gemm.element_bytes()};
   const bool fills_words = left.channels > 0 && left.channels * left.element_bytes % 16 == 0;
   if (gemm.problem.target.architecture != 90 || !gemm.uses_tensor_cores() || !fills_words) return std::nullopt;
-  if (gemm.is_pointwise()) return left;
+  if (!gemm.dense_left()) left.view = rows_in_place(gemm.problem, gemm.anchor->inputs[0], gemm.left_element);
+  if (gemm.is_pointwise()) {
+    left.view = left.view && gemm.sizes.batch == 1 ? as_matrix(*left.view) : std::nullopt;
+    return left;
+  }
   return conv ? with_window(left, *conv, input) : std::nullopt;
+}
+
+size_t add_left(Operands& operands, const Gemm& gemm, const TiledLeft& left) {
+  if (const auto slot = left.view ? left.view->slot : gemm.dense_left()) return *slot;
+  return operands.arranged(gemm.anchor->inputs[0], gemm.left_element,
+                           [](Builder& /*b*/, Value whole) { return whole; });
 }
 
 // Inline assembly must list every register, so this one function cannot be a template.
@@ -134,6 +159,10 @@ TensorMapSpec left_map(const Gemm& gemm, const TiledLeft& left, SlotRef slot, in
                     {left.channels, gemm.sizes.rows, gemm.sizes.batch},
                     left.row_bytes() / left.element_bytes,
                     rows};
+  if (const auto& view = left.view) {
+    map.offset = view->offset;
+    map.pitches = {view->strides.rbegin(), view->strides.rend()};
+  }
   if (const auto& window = left.window) {
     map.sizes = {left.channels, left.image[2], left.image[1], left.image[0]};
     map.lower_corner = {-window->pads[1], -window->pads[0]};

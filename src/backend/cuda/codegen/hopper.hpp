@@ -27,6 +27,8 @@ struct TiledLeft {
   int64_t element_bytes = 0;
   std::optional<Window> window = {};
   Shape image = {};  ///< [batch, height, width], with a window.
+  /// If it is a slice of an input, such as some of its channels. The strides are those of the engine's own axes.
+  std::optional<WordRows> view = {};
 
   int64_t taps() const { return window ? element_count(window->kernel) : 1; }
   /// The depth of one block.
@@ -37,6 +39,11 @@ struct TiledLeft {
 
 /// Nothing, unless the GPU is a Hopper and its copy engine can address the operand.
 std::optional<TiledLeft> tiled_left(const Gemm& gemm);
+
+/// Whether the kernel reads it from the step's input, with no copy.
+inline bool is_in_place(const Gemm& gemm, const TiledLeft& left) { return left.view || gemm.dense_left(); }
+/// That input's slot, or else a dense copy's.
+size_t add_left(Operands& operands, const Gemm& gemm, const TiledLeft& left);
 
 /// The members that DepthBlocks in hopper_pipeline.cuh reads.
 void write_depth_blocks(SourceWriter& out, const Gemm& gemm, const TiledLeft& left, int64_t columns);

@@ -5,7 +5,9 @@
 
 #include "backend/cuda/codegen/loop_kernel.hpp"
 
+#include "ops/movement.hpp"
 #include "passes/rewrite.hpp"
+#include "passes/strided_view.hpp"
 
 namespace ingot::cuda {
 
@@ -21,6 +23,23 @@ bool is_constant_input(const Problem& problem, Value value) {
   for_each_symbol(value.node->op, [&](const Atom& /*symbol*/) { has_symbols = true; });
   return !has_symbols &&
          std::ranges::all_of(value.node->inputs, [&](Value input) { return is_constant_input(problem, input); });
+}
+
+std::optional<WordRows> rows_in_place(const Problem& problem, Value value, DType dtype) {
+  const int64_t word = 16 / static_cast<int64_t>(size_of(dtype));
+  const auto view = strided_view(value);
+  const auto slot = view ? input_slot(problem, view->base) : std::nullopt;
+  if (!slot || problem.slots[*slot].dtype != dtype || view->strides.back() != 1) return std::nullopt;
+  bool repeats = false;
+  for (Value moved = value; moved != view->base; moved = moved.operand(0))
+    repeats |= moved.made_by<Broadcast>() != nullptr;
+  if (repeats) return std::nullopt;
+  WordRows rows{*slot, value.shape(), view->start, {}};
+  for (size_t axis = 0; axis + 1 < value.rank(); ++axis) {
+    const Dim& stride = rows.strides.emplace_back(rows.shape[axis] == 1 ? word : view->strides[axis]);
+    if (!provably_non_negative(stride) || !stride.divisible_by(word)) return std::nullopt;
+  }
+  return rows.offset.divisible_by(word) && rows.shape.back().divisible_by(word) ? std::optional(rows) : std::nullopt;
 }
 
 size_t Operands::add_extra(Extra extra) {

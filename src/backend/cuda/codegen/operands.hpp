@@ -10,6 +10,17 @@ std::optional<size_t> input_slot(const Problem& problem, Value value);
 /// Whether it follows from constants alone.
 bool is_constant_input(const Problem& problem, Value value);
 
+/// Where the rows of a tensor lie in a slot, each in whole aligned words of 16 bytes.
+struct WordRows {
+  size_t slot;
+  Shape shape;
+  Dim offset;
+  Shape strides;  ///< Of all axes but the last, in elements.
+};
+
+/// Nothing, unless `value` is such a view of an input that is stored as `dtype`.
+std::optional<WordRows> rows_in_place(const Problem& problem, Value value, DType dtype);
+
 /// Collects a tactic's extra buffers, and the kernels that fill them. The methods that add one return its slot.
 class Operands {
  public:

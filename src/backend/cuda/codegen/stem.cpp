@@ -3,6 +3,7 @@
 #include <array>
 
 #include "backend/cuda/codegen/groups.hpp"
+#include "backend/cuda/codegen/hopper.hpp"
 #include "backend/cuda/codegen/image_tiles.hpp"
 #include "passes/fuse.hpp"
 
@@ -11,6 +12,7 @@ namespace {
 
 /// Of 32 bytes each. The weights of more would not fit in a warp's registers.
 constexpr int64_t max_steps = 14;
+constexpr int64_t few_steps = 4;
 constexpr int64_t max_columns = 128;
 constexpr int64_t max_shared_bytes = int64_t{64} * 1024;
 
@@ -37,15 +39,20 @@ struct Plan {
   ImageWindow last_window() const { return ImageWindow(pool ? *anchor_of(*pool->body) : *gemm.anchor); }
   Extent2 convolved() const { return pool ? last_window().patch_under(tile) : tile; }
   Extent2 patch() const { return ImageWindow(*gemm.anchor).patch_under(convolved()); }
-  int64_t threads() const { return row_warps() * columns(); }
   int64_t columns() const { return gemm.padded_columns().value(); }
-  int64_t row_warps() const { return std::max<int64_t>(4 / (columns() / 32), 1); }
-  int64_t resident() const { return steps_of(gemm) > 8 ? 3 : steps_of(gemm) > 4 ? 4 : 6; }
+  /// With few steps, the weights fit in registers with room to spare.
+  bool uses_wgmma() const { return gemm.problem.target.architecture == 90 && steps_of(gemm) > few_steps; }
+  bool fetches_ahead() const { return uses_wgmma() || steps_of(gemm) <= few_steps; }
+  int64_t column_warps() const { return uses_wgmma() ? 1 : columns() / 32; }
+  int64_t row_warps() const { return std::max<int64_t>(4 / column_warps(), 1); }
+  int64_t threads() const { return row_warps() * column_warps() * 32; }
+  int64_t resident() const { return steps_of(gemm) <= few_steps ? 4 : columns() > 64 && uses_wgmma() ? 2 : 3; }
   int64_t shared_bytes() const {
-    const int64_t kept = pool ? rounded_up(convolved().area(), 16).value() : 1;
-    return kept * columns() * static_cast<int64_t>(size_of(gemm.problem.slots.back().dtype)) +
-           (patch().y + ImageWindow(*gemm.anchor).window.span(0)) * patch().x * stem_channels * gemm.element_bytes() +
-           16;
+    const int64_t kept = pool ? rounded_up(convolved().area(), 16 * row_warps()).value() : 1;
+    const int64_t lines = patch().y + ImageWindow(*gemm.anchor).window.span(0);
+    const int64_t weights = uses_wgmma() ? steps_of(gemm) * columns() * 32 : 16;
+    return weights + kept * columns() * static_cast<int64_t>(size_of(gemm.problem.slots.back().dtype)) +
+           lines * patch().x * stem_channels * gemm.element_bytes() + 16;
   }
 };
 
@@ -66,10 +73,13 @@ Tactics write_tactics(const Plan& plan) {
                 {plan.columns(), steps_of(gemm) * 32 / gemm.element_bytes(), {padded_row_taps(gemm), stem_channels}});
   SourceWriter out({});
   out.begin_step(operands.slots(), plan.pool ? 1 : 0, plan.pool.has_value());
-  open_gemm_struct(out, "G", gemm, 16, plan.columns(), {16, 2, 8});
+  open_gemm_struct(out, "G", gemm, 16, plan.columns());
   ImageWindow(*gemm.anchor).write(out, plan.convolved());
-  write_constants(out, {{"kRowWarps", plan.row_warps()}, {"kSharedBytes", plan.shared_bytes()}});
+  write_constants(out, {{"kRowWarps", plan.row_warps()},
+                        {"kFetchesAhead", plan.fetches_ahead()},
+                        {"kSharedBytes", plan.shared_bytes()}});
   write_buffer(out, "right", weights);
+  if (plan.uses_wgmma()) write_wgmma(out, "wgmma", {gemm.left_element, plan.columns(), true});
   write_left_reader(out, lower_pixel(gemm), stem_channels, gemm.left_element);
   out.close(";");
   if (plan.pool) {
@@ -79,7 +89,9 @@ Tactics write_tactics(const Plan& plan) {
     write_epilogue(out, *plan.pool, lower_pixel_epilogue(*plan.pool->body), 8);
     out.close(";");
   }
-  out.write_entry(format("Stem<G, {}>::run(args)", plan.pool ? "Pool" : "Absent"), plan.threads(), plan.resident());
+  out.write_entry(
+      format("Stem<G, {}, {}Products>::run(args)", plan.pool ? "Pool" : "Absent", plan.uses_wgmma() ? "Group" : "Warp"),
+      plan.threads(), plan.resident());
   Kernel kernel = std::move(out).finish(
       "stem.cuh", min(plan.last_window().tiles(plan.tile), gemm.problem.target.multiprocessors * plan.resident()));
   kernel.shared_bytes = plan.shared_bytes();
@@ -94,10 +106,11 @@ std::vector<Candidate> candidates_among(Plan plan, std::span<const Extent2> tile
     plan.tile = tiles[i];
     const bool fills_gpu =
         plan.gemm.typical(plan.last_window().tiles(plan.tile)) * 2 >= plan.gemm.problem.target.multiprocessors;
-    if (plan.shared_bytes() > max_shared_bytes || plan.patch().x > plan.threads() ||
-        (!fills_gpu && i + 1 < tiles.size()))
+    if (plan.shared_bytes() > (plan.uses_wgmma() ? Crew{1, plan.resident()}.shared_bytes() : max_shared_bytes) ||
+        plan.patch().x > plan.threads() || (!fills_gpu && i + 1 < tiles.size()))
       continue;
-    candidates.push_back({format("mma stem {}x{}{}", plan.tile.y, plan.tile.x, plan.pool ? " pooled" : ""),
+    candidates.push_back({format("{} stem {}x{}{}", plan.uses_wgmma() ? "wgmma" : "mma", plan.tile.y, plan.tile.x,
+                                 plan.pool ? " pooled" : ""),
                           [plan] { return write_tactics(plan); }});
   }
   return candidates;

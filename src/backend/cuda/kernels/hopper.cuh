@@ -38,6 +38,9 @@ inline bool is_elected() {
 
 inline void publish_barriers() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 
+/// Ordinary stores to shared memory need this, and then a barrier, before wgmma reads them.
+inline void publish_to_tensor_cores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
 inline void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory"); }
 
 /// Asks L2 for whole rows of a dense matrix. Their size is a multiple of 16 bytes.

@@ -56,10 +56,10 @@ void mma(Sum* d, uint4 a, unsigned b0, unsigned b1) {
   "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}," operands ",{%0,%1,%2,%3};"
 #define INGOT_QUARTER(type, sums, operands) \
   "mma.sync.aligned.m8n8k16.row.col.s32." type ".s8.s32 " sums "," operands "," sums ";"
-#define INGOT_QUARTERS(type)                                                              \
-  INGOT_QUARTER(type, "{%0,%1}", "{%4},{%8}")                                             \
-  INGOT_QUARTER(type, "{%2,%3}", "{%5},{%8}") INGOT_QUARTER(type, "{%0,%1}", "{%6},{%9}") \
-      INGOT_QUARTER(type, "{%2,%3}", "{%7},{%9}")
+#define INGOT_QUARTERS(type)                  \
+  INGOT_QUARTER(type, "{%0,%1}", "{%4},{%8}") \
+  INGOT_QUARTER(type, "{%2,%3}", "{%5},{%8}") \
+  INGOT_QUARTER(type, "{%0,%1}", "{%6},{%9}") INGOT_QUARTER(type, "{%2,%3}", "{%7},{%9}")
   static_assert(is_same<Left, Half> || is_integer_byte<Left>);
   if constexpr (is_same<Left, Half>) INGOT_MMA("+f", INGOT_HALF("{%4,%5},{%8}") INGOT_HALF("{%6,%7},{%9}"));
   if constexpr (is_same<Left, signed char>) INGOT_MMA("+r", INGOT_QUARTERS("s8"));

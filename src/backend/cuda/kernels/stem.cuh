@@ -3,26 +3,35 @@
 #pragma once
 
 #include "image_tiles.cuh"
+#include "stem_products.cuh"
 
 namespace ingot {
 
-template <class G, class Pool>
+template <class G, class Pool, template <class, int> class ProductsOf>
 class Stem {
   using Args = typename G::Args;
   using Conv = Window<G>;
   using PixelBits = typename Pack<typename G::LeftElement, 4>::Bits;
   using RunBits = typename Pack<typename G::Stored, is_present<Pool> ? 8 : 1>::Bits;
 
-  static constexpr int kGroups = G::kTileColumns / 32;  // A warp keeps the weights of one in registers.
-  static constexpr int kThreads = kGroups * G::kRowWarps * 32;
   static constexpr int kPixelWords = sizeof(PixelBits) / 4;
   static constexpr int kRowSteps = ceil_div(G::kTapsX * kPixelWords, 8);  // A step is 32 bytes of depth.
   static constexpr int kSteps = G::kTapsY * kRowSteps;
+  using Products = ProductsOf<G, kSteps>;
+
+  static constexpr int kGroups = G::kTileColumns / 32;
+  static constexpr int kColumnWarps = G::kTileColumns / Products::kColumns;
+  static constexpr int kThreads = kColumnWarps * G::kRowWarps * 32;
   static constexpr int kTapLine = G::kDilationY * Conv::kPatchX;
   static constexpr int kPixels = G::kTileY * G::kTileX;
-  static constexpr int kSlabs = ceil_div(kPixels, 16);
+  static constexpr int kSlabs = ceil_div(kPixels, 16 * G::kRowWarps) * G::kRowWarps;
+  // Each thread keeps to one column of the patch, and loads some of its lines at once.
+  static constexpr int kLines = kThreads / Conv::kPatchX;
+  static constexpr int kTurns = ceil_div(Conv::kPatchY, kLines);
+  static constexpr int kAtOnce = ceil_div(kTurns, ceil_div(kTurns, G::kFetchesAhead ? 12 : 7));
 
   struct Memory {
+    typename Products::Memory products;
     RunBits results[is_present<Pool> ? kSlabs * 16 : 1][kGroups * 4];
     PixelBits patch[Conv::kPatchY * Conv::kPatchX];
     PixelBits zeros[(G::kTapsY - 1) * kTapLine + 1];  // For the taps that pad each row of the window.
@@ -31,36 +40,41 @@ class Stem {
 
  public:
   static void run(const Args& args) {
-    extern __shared__ __align__(16) char memory[];
+    extern __shared__ __align__(1024) char memory[];
     Stem self(args, *reinterpret_cast<Memory*>(memory));
     wait_for_inputs(args.status);
+    if constexpr (G::kFetchesAhead) self.fetch_lines(blockIdx.x, 0);
     for (int tile = blockIdx.x; tile < tiles(args); tile += gridDim.x) {
-      if constexpr (is_present<Pool>) {
-        const Pixel pooled = Window<Pool>::tile_at(args, tile);
-        self.convolve(Window<Pool>::first_tap(args, pooled));
-        self.pool(pooled);
-      } else {
-        self.convolve(Conv::tile_at(args, tile));
+#pragma unroll 1
+      for (int turn = 0; turn < kTurns; turn += kAtOnce) {
+        if (turn > 0 || !G::kFetchesAhead) self.fetch_lines(tile, turn);
+        self.stash_lines(tile, turn);
       }
+      __syncthreads();
+      if (G::kFetchesAhead && tile + gridDim.x < tiles(args)) self.fetch_lines(tile + gridDim.x, 0);
+      self.convolve(self.corner_of_tile(tile));
+      __syncthreads();
+      if constexpr (is_present<Pool>) self.pool(Window<Pool>::tile_at(args, tile));
     }
   }
 
  private:
-  Stem(const Args& args, Memory& memory) : args_(args), memory_(memory) {
+  Stem(const Args& args, Memory& memory)
+      : args_(args), memory_(memory), products_(G::right(args), first_group() * 32, memory.products) {
     if (threadIdx.x < G::kTapsY) memory.zeros[threadIdx.x * kTapLine] = {};
-#pragma unroll
-    for (int i = 0; i < 4 * kSteps; ++i) {
-      const int column = group() * 32 + i % 4 * 8 + lane() / 4;
-      const auto word = [&](int half) { return load<unsigned, 1, true>(G::right(args), (column * kSteps + i / 4) * 8 + half * 4 + lane() % 4).bits; };
- weights_[i / 4][i % 4] = {word(0), word(1)};
-    }
   }
 
   static int lane() { return threadIdx.x % 32; }
-  static int group() { return threadIdx.x / 32 % kGroups; }
+  static int first_group() { return threadIdx.x / 32 % kColumnWarps; }
   static int tiles(const Args& args) {
     if constexpr (is_present<Pool>) return Pool::tiles(args);
     return G::tiles(args);
+  }
+
+  /// Among the convolution's results.
+  Pixel corner_of_tile(int tile) const {
+    if constexpr (is_present<Pool>) return Window<Pool>::first_tap(args_, Window<Pool>::tile_at(args_, tile));
+    return Conv::tile_at(args_, tile);
   }
 
   /// Rotating each pixel's runs keeps neighbouring pixels on different banks.
@@ -68,28 +82,27 @@ class Stem {
     return memory_.results[pixel][kGroups % 2 == 0 ? run ^ pixel % 2 * 4 : run];
   }
 
-  /// Each thread keeps to one column.
-  void fill_patch(Pixel corner) const {
-    constexpr int kLines = kThreads / Conv::kPatchX, kTurns = ceil_div(Conv::kPatchY, kLines);
-    constexpr int kAtOnce = ceil_div(kTurns, ceil_div(kTurns, kSteps > 8 ? 7 : 12));
-    const int2 size = Conv::input_size(args_);
-    const int x = threadIdx.x % Conv::kPatchX, line = threadIdx.x / Conv::kPatchX;
-    if (line >= kLines) return;
-#pragma unroll 1
-    for (int first = line; first < Conv::kPatchY; first += kAtOnce * kLines) {
-      decltype(G::load_left(args_, 0, 0, 0, 0)) values[kAtOnce];
+  static int patch_x() { return threadIdx.x % Conv::kPatchX; }
+  static int patch_y(int turn) { return threadIdx.x / Conv::kPatchX + turn * kLines; }
+
+  void fetch_lines(int tile, int turn) {
+    const Pixel corner = Conv::first_tap(args_, corner_of_tile(tile));
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        const Pixel nearest = corner.moved(first + i * kLines, x).clamped(size);
-        values[i] = G::load_left(args_, nearest.image, nearest.y, nearest.x, 0);
-      }
+    for (int i = 0; i < kAtOnce; ++i) {
+      const Pixel nearest = corner.moved(patch_y(turn + i), patch_x()).clamped(Conv::input_size(args_));
+      lines_[i] = G::load_left(args_, nearest.image, nearest.y, nearest.x, 0);
+    }
+  }
+
+  void stash_lines(int tile, int turn) const {
+    const Pixel corner = Conv::first_tap(args_, corner_of_tile(tile));
+    if (patch_y(0) >= kLines) return;
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        const int y = first + i * kLines;
-        const PixelBits bits = left_bits<G>(args_, values[i]);
-        if (y < Conv::kPatchY)
-          memory_.patch[y * Conv::kPatchX + x] = corner.moved(y, x).is_within(size) ? bits : PixelBits{};
-      }
+    for (int i = 0; i < kAtOnce; ++i) {
+      const int y = patch_y(turn + i);
+      const PixelBits bits = left_bits<G>(args_, lines_[i]);
+      const bool inside = corner.moved(y, patch_x()).is_within(Conv::input_size(args_));
+      if (y < Conv::kPatchY) memory_.patch[y * Conv::kPatchX + patch_x()] = inside ? bits : PixelBits{};
     }
   }
 
@@ -103,44 +116,40 @@ class Stem {
   /// Results outside the image repeat the nearest inside, so a pool that reaches them finds nothing new.
   void convolve(Pixel corner) const {
     const int2 size = Conv::output_size(args_);
-    fill_patch(Conv::first_tap(args_, corner));
-    __syncthreads();
 #pragma unroll 1
-    for (int slab = threadIdx.x / 32 / kGroups; slab < kSlabs; slab += G::kRowWarps) {
+    for (int turn = 0; turn < kSlabs; turn += G::kRowWarps) {
+      const int first = (turn + threadIdx.x / 32 / kColumnWarps) * 16 + lane() / 4;
       const PixelBits* windows[2];
-      Corner places[2];
-      RunEpilogue<G> epilogues[2];
+      int rows[2];
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        const unsigned item = min(slab * 16 + half * 8 + lane() / 4, kPixels - 1);
+        const unsigned item = min(first + half * 8, kPixels - 1);
         const Pixel pixel = corner.moved(item / G::kTileX, item % G::kTileX), nearest = pixel.clamped(size);
         windows[half] =
             memory_.patch + (nearest.y - corner.y) * G::kStrideY * Conv::kPatchX + (nearest.x - corner.x) * G::kStrideX;
-        places[half] = {0, is_present<Pool> ? nearest.row(size) : Conv::output_row(args_, pixel),
-                        group() * 32 + lane() % 4 * 8};
-        epilogues[half].fetch(args_, places[half]);
+        rows[half] = is_present<Pool>             ? nearest.row(size)
+                     : first + half * 8 < kPixels ? Conv::output_row(args_, pixel)
+                                                  : G::rows(args_);
       }
-      typename G::Sum sums[16] = {};
+      typename G::Sum sums[Products::kColumns / 2];
+      products_.multiply(sums, [&](int step) {
+        return uint4{word_of(windows[0], step, 0), word_of(windows[1], step, 0), word_of(windows[0], step, 1),
+                     word_of(windows[1], step, 1)};
+      });
 #pragma unroll
-      for (int step = 0; step < kSteps; ++step) {
-        const uint4 left{word_of(windows[0], step, 0), word_of(windows[1], step, 0), word_of(windows[0], step, 1), word_of(windows[1], step, 1)};
-#pragma unroll
-        for (int n = 0; n < 4; ++n)
-          mma<typename G::LeftElement>(sums + n * 4, left, weights_[step][n].x,
-                                       weights_[step][n].y);
-      }
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        epilogues[half].compute(args_, places[half], run_of<G>(sums, 0, half));
+      for (int i = 0; i < Products::kColumns / 16; ++i) {
+        const int half = i % 2, run = (first_group() + i / 2) * 4 + lane() % 4;
+        const Corner at{0, rows[half], run * 8};
+        RunEpilogue<G> epilogue;
+        epilogue.fetch(args_, at);
+        epilogue.compute(args_, at, run_of<G>(sums, i / 2, half));
         if constexpr (is_present<Pool>) {
-          result_at(slab * 16 + half * 8 + lane() / 4, group() * 4 + lane() % 4) =
-              epilogues[half].packed(args_, places[half].column < G::columns(args_));
+          result_at(first + half * 8, run) = epilogue.packed(args_, at.column < G::columns(args_));
         } else {
-          epilogues[half].store(args_, places[half]);
+          epilogue.store(args_, at);
         }
       }
     }
-    __syncthreads();
   }
 
   void pool(Pixel corner) const {
@@ -175,7 +184,8 @@ class Stem {
 
   const Args& args_;
   Memory& memory_;
-  uint2 weights_[kSteps][4];
+  const Products products_;
+  decltype(G::load_left(args_, 0, 0, 0, 0)) lines_[kAtOnce];
 };
 
 }  // namespace ingot
