@@ -70,12 +70,18 @@ class DeviceArray:
         return f"DeviceArray({self._array.dtype}{self._array.shape}, {self.device})"
 
 
-def _is_on_gpu(value: Any) -> bool:
-    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _GPU_DEVICE_TYPES
+def _is_on_gpu(where: str, value: Any) -> bool:
+    try:
+        return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _GPU_DEVICE_TYPES
+    except (ValueError, BufferError, RuntimeError) as refusal:
+        raise error(where, f"it has no memory to share: {refusal}", "pass a tensor on the CPU or a GPU") from None
 
 
 def _view_dlpack(where: str, tensor: Any, stream: int | None) -> _native.Array:
     """The producer makes `stream` wait until the tensor is written."""
+    # PyTorch shares such a tensor's memory without the sign that it has yet to apply.
+    if getattr(tensor, "is_neg", bool)():
+        raise error(where, "it is a negated view, whose memory holds the other sign", "pass tensor.resolve_neg()")
     # TensorFlow takes no stream: it finishes its work instead.
     if type(tensor).__module__.startswith("tensorflow."):
         stream = None
@@ -97,7 +103,7 @@ def _view_numpy(where: str, array: NDArray[Any]) -> _native.Array:
 
 def view_input(where: str, value: object) -> _native.Array:
     """Takes a GPU tensor as it is, and anything else that NumPy can make an array of."""
-    if not isinstance(value, np.ndarray) and _is_on_gpu(value):
+    if not isinstance(value, np.ndarray) and _is_on_gpu(where, value):
         return _view_dlpack(where, value, _DEFAULT_STREAM)
     try:
         array = np.asarray(value)
@@ -121,7 +127,7 @@ def view_buffer(where: str, value: object, stream: int, *, written: bool) -> _na
         return _view_numpy(where, value)
     if not hasattr(value, "__dlpack__"):
         raise error(where, f"it is a {type(value).__name__}, not a buffer", "pass a NumPy array or a DLPack tensor")
-    return _view_dlpack(where, value, (stream or _DEFAULT_STREAM) if _is_on_gpu(value) else None)
+    return _view_dlpack(where, value, (stream or _DEFAULT_STREAM) if _is_on_gpu(where, value) else None)
 
 
 def _result(array: _native.Array | None) -> Any:

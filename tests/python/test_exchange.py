@@ -79,3 +79,28 @@ def test_unusable_buffers_are_declined(engine, fault):
     with pytest.raises(ingot.Error, match="output 'total'"):
         engine.context().enqueue(dense_inputs(4), {"total": total, "activation": outputs["activation"].array})
     assert not total.array.any()
+
+
+class NegatedView(Tensor):
+    def is_neg(self):
+        return True
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+
+class WithoutMemory(Subclass):
+    """As PyTorch's tensors on the meta device."""
+
+    def __dlpack__(self, **_):
+        raise BufferError
+
+    def __dlpack_device__(self):
+        raise ValueError("Unknown device type meta for Dlpack")
+
+
+@pytest.mark.parametrize(("kind", "reason"), [(NegatedView, "resolve_neg"), (WithoutMemory, "no memory")])
+def test_a_tensor_whose_memory_is_not_its_value_is_refused(engine, kind, reason):
+    inputs = {name: kind(array) for name, array in dense_inputs(4).items()}
+    with pytest.raises(ingot.Error, match=reason):
+        engine.context().enqueue(inputs, blank_outputs())
