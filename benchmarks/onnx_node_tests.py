@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import onnx
 import onnx.backend.test
 from onnx.backend.base import Backend, BackendRep
@@ -29,7 +30,9 @@ class SessionRep(BackendRep):
         self.names = [tensor.name for tensor in model.graph.input]
 
     def run(self, inputs: Any, **_: Any) -> tuple[Any, ...]:
-        return tuple(self.session.run(None, dict(zip(self.names, inputs, strict=False))))
+        # The runner gives scalars as NumPy's numbers, which a session does not take.
+        arrays = [np.asarray(value) if isinstance(value, np.generic) else value for value in inputs]
+        return tuple(self.session.run(None, dict(zip(self.names, arrays, strict=False))))
 
 
 class OnnxRuntimeBackend(Backend):
@@ -62,6 +65,8 @@ def outcomes(backend: type[Backend], device: str, pattern: str) -> Iterator[tupl
             yield name, NO_SUCH_ARRAY if re.search(TYPE_COMPLAINT, str(difference)) else "wrong", str(difference)
         except Exception as failure:
             verdict = NO_SUCH_ARRAY if re.search(TYPE_COMPLAINT, str(failure)) else "failed"
+            if "ValidateOpsetForDomain" in str(failure):
+                verdict = "in too new an opset"
             yield name, verdict, f"{type(failure).__name__}: {failure}"
 
 

@@ -152,7 +152,11 @@ Value Builder::softmax(Value x, int64_t axis) { return emit(Softmax{normalized_a
 
 Value Builder::log_softmax(Value x, int64_t axis) {
   const Value shifted = sub(x, reduce(Fn::max, x, {axis}, true));
-  return sub(shifted, apply(Fn::log, {reduce(Fn::add, apply(Fn::exp, {shifted}), {axis}, true)}));
+  // The peak's own term of 1 stays out of the sum, where it would round a confident answer's small loss to zero.
+  const Value is_peak = equal(shifted, 0);
+  const Value rest = reduce(Fn::add, select(is_peak, 0, apply(Fn::exp, {shifted})), {axis}, true);
+  const Value ties = sub(reduce(Fn::add, cast(is_peak, x.dtype()), {axis}, true), 1);
+  return sub(shifted, apply(Fn::log1p, {add(rest, ties)}));
 }
 
 Value Builder::matmul(Value a, Value b) {

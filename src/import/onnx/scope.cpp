@@ -8,6 +8,16 @@
 namespace ingot::onnx {
 namespace {
 
+/// A later version of a domain may give its ops another meaning.
+void require_known(Name domain, int64_t version) {
+  static const Opsets newest = {
+      {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}, {"ai.onnx.preview.training", 1}, {"com.microsoft", 1}};
+  if (!newest.contains(domain) || version <= newest.at(domain)) return;
+  throw Error(
+      {.cause = format("it uses version {} of {}, and Ingot reads up to {}", version, domain, newest.at(domain)),
+       .fix = "export the model with one of those"});
+}
+
 Opsets checked(Opsets opsets) {
   const auto standard = opsets.find("");
   if (standard == opsets.end() || (standard->second > 0 && standard->second <= newest_opset)) return opsets;
@@ -119,7 +129,9 @@ Data Scope::import_row(const NodeProto& node, const Decisions& decisions) {
 
 int64_t Scope::opset_of(const NodeProto& node) const {
   const auto found = opsets_.find(node.domain);
-  return found == opsets_.end() ? newest_opset : found->second;
+  if (found == opsets_.end()) return newest_opset;
+  require_known(found->first, found->second);
+  return found->second;
 }
 
 Data Scope::call(const FunctionProto& function, const NodeProto& node) {

@@ -99,12 +99,13 @@ bool lies_within(const fs::path& file, const fs::path& folder) {
 }  // namespace
 
 DType dtype_from_code(int64_t code) {
-  static const std::map<int64_t, std::string_view> others = {{0, "undefined"}, {14, "complex64"}, {15, "complex128"}};
+  static const std::map<int64_t, std::string_view> others = {
+      {0, "undefined"}, {14, "complex64"}, {15, "complex128"}, {27, "float6e2m3"}, {28, "float6e3m2"}};
   const auto* found = std::ranges::find(dtype_codes, code, &std::pair<int64_t, DType>::first);
   if (found != dtype_codes.end()) return found->second;
   const std::string name = others.contains(code) ? std::string(others.at(code)) : format("number {}", code);
   throw Error({.cause = format("the element type {} is not supported", name),
-               .fix = "export the model with real numbers, booleans or strings there"});
+               .fix = "export the model with another element type there, such as float32"});
 }
 
 int64_t code_of(DType dtype) {

@@ -1,6 +1,7 @@
 #include "ops/activations.hpp"
 
 #include "import/onnx/table.hpp"
+#include "ops/elementwise.hpp"
 
 namespace ingot::onnx {
 namespace {
@@ -45,10 +46,20 @@ Values shrink(Builder& b, OnnxNode& n) {
   return {b.cast(shrunk, given.dtype())};
 }
 
-Values swish(Builder& b, OnnxNode& n) {
-  const Value x = n.input(0);
+Value swish(Builder& b, OnnxNode& n, Value x) {
   const double alpha = n.number("alpha", 1);
-  return {b.mul(x, b.apply(Fn::sigmoid, {alpha == 1 ? x : b.mul(x, alpha)}))};
+  return b.mul(x, b.apply(Fn::sigmoid, {alpha == 1 ? x : b.mul(x, alpha)}));
+}
+
+Value chosen_gelu(Builder& b, OnnxNode& n, Value x) {
+  return gelu(b, x, n.choice<bool>("approximate", {{"none", false}, {"tanh", true}}));
+}
+
+template <Value (*activation)(Builder&, OnnxNode&, Value)>
+Values gated(Builder& b, OnnxNode& n) {
+  const DType dtype = n.input(0).dtype();
+  const auto wide = [&](size_t index) { return b.cast(n.input(index), arithmetic_dtype(dtype)); };
+  return {b.cast(b.mul(activation(b, n, wide(0)), wide(1)), dtype)};
 }
 
 constexpr auto rows = std::to_array<OnnxOp>({
@@ -66,17 +77,16 @@ constexpr auto rows = std::to_array<OnnxOp>({
      [](Builder& b, OnnxNode& n) -> Values {
        return {selu(b, n.input(0), n.number("alpha", 1.6732632F), n.number("gamma", 1.050701F))};
      }},
-    {"Gelu",
-     [](Builder& b, OnnxNode& n) -> Values {
-       return {gelu(b, n.input(0), n.choice<bool>("approximate", {{"none", false}, {"tanh", true}}))};
-     }},
+    {"Gelu", [](Builder& b, OnnxNode& n) -> Values { return {chosen_gelu(b, n, n.input(0))}; }},
+    {"GeGLU", gated<chosen_gelu>},
     {"HardSigmoid",
      [](Builder& b, OnnxNode& n) -> Values {
        return {hard_sigmoid(b, n.input(0), n.number("alpha", 0.2F), n.number("beta", 0.5F))};
      }},
     {"HardSwish",
      [](Builder& b, OnnxNode& n) -> Values { return {b.mul(n.input(0), hard_sigmoid(b, n.input(0), 1.0 / 6, 0.5))}; }},
-    {"Swish", swish},
+    {"Swish", [](Builder& b, OnnxNode& n) -> Values { return {swish(b, n, n.input(0))}; }},
+    {"SwiGLU", gated<swish>},
     {"Mish",
      [](Builder& b, OnnxNode& n) -> Values {
        return {b.mul(n.input(0), b.apply(Fn::tanh, {softplus(b, n.input(0))}))};

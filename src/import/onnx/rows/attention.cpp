@@ -89,6 +89,14 @@ Values standard_attention(Builder& b, OnnxNode& n) {
     first_query = count - size_expr(b, q.shape()[1], DType::i64);
   }
   if (n.flag("is_causal")) bias.allow(key_numbers(b, k) <= query_numbers(b, q) + first_query);
+  const auto reach = [&](Name side) {
+    const int64_t size = n.integer(side, -1);
+    require(size >= -1, "{} is {}, and must be -1 or more", side, size);
+    return static_cast<double>(std::min(size, max_extent));
+  };
+  const auto ahead = [&] { return key_numbers(b, k) - (query_numbers(b, q) + first_query); };
+  if (const double left = reach("left_window_size"); left >= 0) bias.allow(ahead() >= -left);
+  if (const double right = reach("right_window_size"); right >= 0) bias.allow(ahead() <= right);
   const Scoring scoring{.scale = n.optional_attr<float>("scale"), .cap = n.number("softcap", 0), .bias = bias.value()};
   const Attended all = attend(b, b.cast(q, inner), b.cast(k, inner), b.cast(v, inner), scoring);
   const Values stages = {all.products, all.capped, all.scores, all.weights};

@@ -4,6 +4,7 @@
 #include "import/onnx/table.hpp"
 #include "ops/activations.hpp"
 #include "ops/coordinates.hpp"
+#include "ops/elementwise.hpp"
 #include "ops/ordering.hpp"
 
 namespace ingot::onnx {
@@ -68,16 +69,35 @@ Values gather_nd(Builder& b, OnnxNode& n) {
   return {gather_at_coordinates(b, n.input(0), tuple_coordinates(b, n, n.integer("batch_dims", 0)))};
 }
 
-Values scatter_at(Builder& b, OnnxNode& n, const Values& coordinates) {
-  using enum Combine;
-  const auto combine =
-      n.choice<Combine>("reduction", {{"none", replace}, {"add", add}, {"mul", mul}, {"min", min}, {"max", max}});
-  return {scatter(b, combine, n.input(0), coordinates, n.input(2))};
+/// The element that was there counts as one more update. Integers round down.
+Value scatter_mean(Builder& b, Value x, const Values& coordinates, Value updates) {
+  const DType dtype = x.dtype();
+  require(is_float(dtype) || is_integer(dtype), "{} has no mean", dtype);
+  const DType wide = is_float(dtype) || dtype == DType::u64 ? arithmetic_dtype(dtype) : DType::i64;
+  const Value sums = scatter(b, Combine::add, b.cast(x, wide), coordinates, b.cast(updates, wide));
+  Shape places = x.shape();
+  std::fill(places.begin() + std::ssize(coordinates), places.end(), 1);
+  const Value one = b.scalar(1, DType::i32);
+  const Value counts = b.cast(scatter(b, Combine::add, b.broadcast_to(one, places), coordinates, one), wide);
+  return b.cast(b.apply(is_float(dtype) ? Fn::div : Fn::floor_div, {sums, counts}), dtype);
 }
 
-Values scatter_elements(Builder& b, OnnxNode& n) { return scatter_at(b, n, element_coordinates(b, n)); }
+Value scatter_at(Builder& b, OnnxNode& n, Value x, const Values& coordinates) {
+  using enum Combine;
+  const auto combine = n.choice<std::optional<Combine>>(
+      "reduction", {{"none", replace}, {"add", add}, {"mul", mul}, {"min", min}, {"max", max}, {"mean", std::nullopt}});
+  return combine ? scatter(b, *combine, x, coordinates, n.input(2)) : scatter_mean(b, x, coordinates, n.input(2));
+}
 
-Values scatter_nd(Builder& b, OnnxNode& n) { return scatter_at(b, n, tuple_coordinates(b, n, 0)); }
+Values scatter_elements(Builder& b, OnnxNode& n) { return {scatter_at(b, n, n.input(0), element_coordinates(b, n))}; }
+
+Values scatter_nd(Builder& b, OnnxNode& n) {
+  const Shape& tuples = n.input(1).shape();
+  if (tuples.empty() || tuples.back() != 0) return {scatter_at(b, n, n.input(0), tuple_coordinates(b, n, 0))};
+  // An empty tuple names the whole tensor.
+  const Value zeros = b.broadcast_to(b.scalar(0, DType::i64), Shape(tuples.begin(), tuples.end() - 1));
+  return {b.squeeze(scatter_at(b, n, b.unsqueeze(n.input(0), {0}), {zeros}), {0})};
+}
 
 Values one_hot(Builder& b, OnnxNode& n) {
   const Shape depth = {b.count_of(b.cast(n.input(1), DType::i64))};

@@ -4,6 +4,7 @@
 #include "import/onnx/rows/strings.hpp"
 #include "import/onnx/table.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/expr.hpp"
 #include "ops/fractions.hpp"
 
 namespace ingot::onnx {
@@ -41,8 +42,21 @@ Values variadic(Builder& b, OnnxNode& n) {
 Values bit_shift(Builder& b, OnnxNode& n) {
   const auto direction = n.attr<std::string_view>("direction");
   require(direction == "LEFT" || direction == "RIGHT", "'{}' is not a direction", direction);
-  const Value shifted = b.apply(direction == "LEFT" ? Fn::shift_left : Fn::shift_right, {n.input(0), n.input(1)});
-  return {b.select(b.less(n.input(1), 8. * static_cast<double>(size_of(shifted.dtype()))), shifted, 0)};
+  const Expr x(b, n.input(0));
+  const Expr places(b, n.input(1));
+  const double last = 8. * static_cast<double>(size_of(x.dtype())) - 1;
+  const Expr fits = places >= 0 && places <= last;
+  // Any other shift leaves only the fill, which from the left is the sign.
+  return {direction == "LEFT" ? where(fits, x << places, 0) : where(fits, x >> places, x >> last >> 1)};
+}
+
+Values modulo(Builder& b, OnnxNode& n) {
+  if (n.flag("fmod")) return binary<Fn::rem>(b, n);
+  const Expr divisor(b, n.input(1));
+  const Expr rest = Expr(b, n.input(0)) % divisor;
+  if (!is_float(rest.dtype())) return {rest};
+  // A zero has the divisor's sign too.
+  return {where(divisor < 0, -abs(rest), abs(rest))};
 }
 
 /// The exponent may have another type than the base, whose type the result keeps.
@@ -107,10 +121,7 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Sub", binary<Fn::sub>},
     {"Mul", binary<Fn::mul>},
     {"Div", binary<Fn::div>},
-    {"Mod",
-     [](Builder& b, OnnxNode& n) -> Values {
-       return n.flag("fmod") ? binary<Fn::rem>(b, n) : binary<Fn::floor_mod>(b, n);
-     }},
+    {"Mod", modulo},
     {"Pow", power},
     {"Clip", clip},
     {"Min", variadic<Fn::min>},

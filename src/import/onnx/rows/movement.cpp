@@ -109,7 +109,14 @@ Values pad(Builder& b, OnnxNode& n) {
       "mode",
       {{"constant", std::nullopt}, {"reflect", PadMode::reflect}, {"edge", PadMode::edge}, {"wrap", PadMode::wrap}});
   if (mode) return {b.pad(x, before, after, *mode)};
-  return {b.pad(x, before, after, fill ? b.cast(fill, x.dtype()) : b.constant(Tensor(x.dtype(), {})))};
+  const Value filler = fill ? b.cast(fill, x.dtype()) : b.constant(Tensor(x.dtype(), {}));
+  // Cropping comes last, since it may reach into what the other end adds.
+  const auto limited = [](Shape sizes, bool grows) {
+    for (Dim& size : sizes) size = grows ? max(size, 0) : -max(-size, 0);
+    return sizes;
+  };
+  const Value grown = b.pad(x, limited(before, true), limited(after, true), filler);
+  return {b.pad(grown, limited(before, false), limited(after, false), filler)};
 }
 
 Values center_crop_pad(Builder& b, OnnxNode& n) {

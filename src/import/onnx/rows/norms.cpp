@@ -114,9 +114,11 @@ Values lp_norm(Builder& b, OnnxNode& n) {
 Values response_norm(Builder& b, OnnxNode& n) {
   const auto size = n.attr<int64_t>("size");
   const double alpha = n.number("alpha", 1e-4F) / static_cast<double>(size);
-  const Value y = local_response_norm(b, b.move_axis(n.input(0), 1, -1), (size - 1) / 2, size / 2, n.number("bias", 1),
-                                      alpha, n.number("beta", 0.75F));
-  return {b.move_axis(y, -1, 1)};
+  const DType dtype = n.input(0).dtype();
+  const Value x = b.cast(n.input(0), arithmetic_dtype(dtype));
+  const Value y = local_response_norm(b, b.move_axis(x, 1, -1), (size - 1) / 2, size / 2, n.number("bias", 1), alpha,
+                                      n.number("beta", 0.75F));
+  return {b.cast(b.move_axis(y, -1, 1), dtype)};
 }
 
 /// Dropped from the standard after opset 9, but converters from Core ML and Caffe wrote it.

@@ -76,6 +76,10 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"Compress", compress},
     {"CumProd", cumulate<Combine::mul>},
     {"CumSum", cumulate<Combine::add>},
+    {"LogCumSumExp",
+     [](Builder& b, OnnxNode& n) -> Values {
+       return {cumulative(b, Combine::log_add_exp, n.input(0), n.integer("axis", 0))};
+     }},
     {"NonMaxSuppression", suppression},
     {"NonZero", [](Builder& b, OnnxNode& n) -> Values { return {b.transpose(nonzero(b, n.input(0)), {1, 0})}; }},
     {"TopK", top_k_of},

@@ -1,6 +1,7 @@
 #include "import/onnx/rows/products.hpp"
 
 #include "import/onnx/table.hpp"
+#include "ops/coordinates.hpp"
 #include "ops/einsum.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/linear_algebra.hpp"
@@ -33,12 +34,27 @@ Values distances(Builder& b, OnnxNode& n) {
                                                                                   : squares};
 }
 
+/// Multiplies every row by every group and picks from those, so that no weights are copied.
+Values grouped_product(Builder& b, OnnxNode& n) {
+  const Value x = n.input(0);
+  const Value weights = n.input(1);
+  const Value groups = n.input(2);
+  require(x.rank() == 2 && weights.rank() == 3 && groups.rank() == 2, "{}, {} and {} must have 2, 3 and 2 axes",
+          x.type(), weights.type(), groups.type());
+  b.checks.equal(x.shape().front(), groups.shape().front(), "there are {} rows, and groups for {}");
+  const Value all = b.matmul(x, n.flag("transB") ? b.move_axis(weights, 1, 2) : weights);
+  const Value picked = gather_at_coordinates(b, all, {groups, b.iota(groups.dtype(), {x.shape().front(), 1})});
+  const Value bias = n.optional_input(3);
+  return {bias ? b.add(picked, b.gather(bias, groups, 0)) : picked};
+}
+
 constexpr auto rows = std::to_array<OnnxOp>({
     {"com.microsoft.CDist", distances},
     {"com.microsoft.Inverse", inverse},
     {"Det",
      [](Builder& b, OnnxNode& n) -> Values { return {determinant(square_matrices(b, n)).to(n.input(0).dtype())}; }},
     {"Gemm", gemm},
+    {"GroupedMatMul", grouped_product},
     {"MatMul", [](Builder& b, OnnxNode& n) -> Values { return {b.matmul(n.input(0), n.input(1))}; }},
     {"Einsum",
      [](Builder& b, OnnxNode& n) -> Values { return {einsum(b, n.attr<std::string_view>("equation"), n.inputs())}; }},

@@ -106,6 +106,9 @@ constexpr auto rows = std::to_array<OnnxOp>({
     {"STFT", short_time_fourier},
     {"HannWindow", [](Builder& b, OnnxNode& n) { return cosine_window(b, n, 0.5, 0.5, 0); }},
     {"HammingWindow", [](Builder& b, OnnxNode& n) { return cosine_window(b, n, 25.0 / 46, 21.0 / 46, 0); }},
+    {"HammingWindow",
+     [](Builder& b, OnnxNode& n) { return cosine_window(b, n, n.number("alpha", 0.54F), n.number("beta", 0.46F), 0); },
+     Since{29}},
     {"BlackmanWindow", [](Builder& b, OnnxNode& n) { return cosine_window(b, n, 0.42, 0.5, 0.08); }},
     {"MelWeightMatrix", mel_weights},
 });

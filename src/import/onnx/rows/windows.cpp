@@ -52,12 +52,15 @@ Values causal_conv(Builder& b, OnnxNode& n) {
   const Value filter = channels_last(b, n.input(1));
   require(x.rank() == 3 && filter.rank() == 3, "{} and {} must both have 3 axes", x.type(), n.input(1).type());
   n.waive("ndim");  // The ranks say the same.
-  const Dim kept = filter.shape()[1] - 1;
+  const int64_t dilation = n.integer("dilation", 1);
+  require(dilation >= 1 && dilation <= max_extent, "the dilation is {}, and must be 1 to {}", dilation, max_extent);
+  const Dim kept = (filter.shape()[1] - 1) * dilation;
   const Value past = n.optional_input(3);
   require(!past || past.rank() == 3, "the past state must have 3 axes");
   if (past) b.checks.equal(past.shape().back(), kept, "the past state has {} positions but the kernel needs {}");
   const Value joined = past ? b.concat({past, x}, 2) : b.pad(x, {0, 0, kept}, {0, 0, 0}, 0);
-  const Value sums = convolution(b, channels_last(b, joined), filter, filter.shape().front().value(), {});
+  const Value sums =
+      convolution(b, channels_last(b, joined), filter, filter.shape().front().value(), {.dilations = {dilation}});
   const Value y = biased_channels_first(b, n, sums).front();
   const bool gates = n.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
   return {gates ? b.mul(y, b.apply(Fn::sigmoid, {y})) : y, b.narrow(joined, 2, x.shape()[2], kept)};
