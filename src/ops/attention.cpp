@@ -70,7 +70,10 @@ Value expanded_attention(Builder& b, const Attention& op, const Values& inputs) 
   const Value values = b.reshape(b.transpose(wide(2), heads_first), {q[0], k[2], k[1], inputs[2].shape()[3]});
   Value scores = b.reshape(b.matmul(queries, keys), scores_size);
   if (op.scale != 1) scores = b.mul(scores, op.scale);
-  if (inputs.size() > 3) scores = b.emit(Map{Fn::add}, {scores, wide(3)});
+  if (inputs.size() > 3) {
+    if (op.masks_select) scores = b.select(b.less_equal(wide(3), Attention::hiding_bias), 0, scores);
+    scores = b.emit(Map{Fn::add}, {scores, wide(3)});
+  }
   Value weights = b.softmax(b.reshape(scores, scores_size), -1);
   if (op.zero_masked_rows) weights = b.select(b.equal(weights, weights), weights, 0);
   const Value sums = b.matmul(b.reshape(weights, {q[0], k[2], rows, k[1]}), values);

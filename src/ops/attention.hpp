@@ -16,7 +16,12 @@ struct Attention {
   double scale = 1;
   /// A row whose softmax is NaN, as it is when every bias is -infinity, gives zeros.
   bool zero_masked_rows = false;
-  Fields fields() { return {{"scale", &scale}, {"zero_masked_rows", &zero_masked_rows}}; }
+  /// A bias of `hiding_bias` or less takes the place of the product, as a select does, even if that is NaN.
+  bool masks_select = false;
+  static constexpr float hiding_bias = -1e24F;
+  Fields fields() {
+    return {{"scale", &scale}, {"zero_masked_rows", &zero_masked_rows}, {"masks_select", &masks_select}};
+  }
   Type infer(const Inference& in) const;
   Tensor evaluate(const Evaluation& in) const;
 };

@@ -113,3 +113,17 @@ def test_an_engine_does_not_read_its_model_again(tmp_path, device):
     engine = ingot.build(path, device=device)
     path.write_bytes(bytes(path.stat().st_size))
     assert_same(engine.run(feed), run_onnxruntime(model, feed))
+
+
+@pytest.mark.parametrize("fill", [-np.inf, -1e9])
+@pytest.mark.parametrize(("queries", "mask_rows"), [(1, 1), (20, 1), (20, 20)])
+def test_a_select_still_hides_keys_that_are_not_finite(queries, mask_rows, fill, tmp_path, device):
+    visible = np.arange(70) < 50 - np.arange(mask_rows)[:, None]
+    feed = {"q": normal(2, 2, queries, 64), "k": normal(2, 2, 70, 64), "v": normal(2, 2, 70, 64, seed=1), "m": visible}
+    feed["k"][:, :, 50:60], feed["k"][:, :, 60:] = np.nan, np.inf
+    g = Graph()
+    q, k, v, mask = (g.input(name, x.shape, x.dtype) for name, x in feed.items())
+    scores = g.Where(mask, g.MatMul(q, g.Transpose(k, perm=[0, 1, 3, 2])), np.float32(fill))
+    model = g.model(g.MatMul(g.Softmax(scores), v))
+    assert all(np.isfinite(y).all() for y in run_onnxruntime(model, feed).values())
+    assert "attention" in anchors(assert_matches_onnxruntime(model, [feed], tmp_path, device))

@@ -128,6 +128,7 @@ class Scores {
       const Value term = applies(x, Fn::sub) ? b.apply(Fn::neg, {other}) : other;
       bias_ = bias_ ? b.add(bias_, term) : term;
     } else if (link.kind == Kind::mask) {
+      op_.masks_select = true;
       const Value seen = bias_ ? bias_ : b.scalar(0, x.dtype());
       const Value flags = b.cast(other, DType::boolean);
       bias_ = link.hides_where_set ? b.select(flags, link.number, seen) : b.select(flags, seen, link.number);

@@ -56,7 +56,7 @@ Graph transformer_layer() {
   Graph graph;
   Builder b(graph);
   const Value x = b.parameter({DType::f32, {1, Dim::symbol("tokens"), 2, 24}});
-  graph.outputs = {attention(b, {}, x, x, x, b.parameter({DType::f32, {x.shape()[1]}}))};
+  graph.outputs = {attention(b, {.masks_select = true}, x, x, x, b.parameter({DType::f32, {x.shape()[1]}}))};
   return simplify(graph);
 }
 

@@ -136,10 +136,14 @@ class QueryBlock {
     if (!bias.data) return;
     for (int64_t key = 0; bias.row_stride == 0 && key < count; ++key) {
       const float shared = bias(0, first + key);
+      if (shared <= head_.hiding_bias) std::fill_n(scores_ + key * width, width, 0.F);
 #pragma omp simd
       for (int64_t lane = 0; lane < width; ++lane) scores_[key * width + lane] += shared;
     }
     for (int64_t query = 0; bias.row_stride != 0 && query < head_.queries; ++query) {
+      for (int64_t key = 0; head_.hiding_bias < 0 && key < count; ++key) {
+        if (bias(query, first + key) <= head_.hiding_bias) scores_[key * width + query] = 0;
+      }
 #pragma GCC unroll 4
       for (int64_t key = 0; key < count; ++key) scores_[key * width + query] += bias(query, first + key);
     }
@@ -207,7 +211,7 @@ void attend_one_query(const Head& head, float* scratch) {
     float score = 0;
 #pragma omp simd reduction(+ : score)
     for (int64_t i = 0; i < depth; ++i) score += query[i] * row[i];
-    scores[key] = head.bias.data ? score + head.bias(0, key) : score;
+    scores[key] = head.bias.data ? head.biased(score, head.bias(0, key)) : score;
     largest = std::max(largest, scores[key]);
   }
   float total = 0;

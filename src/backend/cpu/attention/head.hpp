@@ -24,12 +24,14 @@ struct Head {
   int64_t result_stride;
   float scale;
   bool zero_masked_rows;
+  float hiding_bias;  ///< A bias this low takes the place of the product. NaN if none does.
   Matrix q = {};
   Matrix k = {};
   Matrix v = {};
   Matrix bias = {};  ///< It may have no data.
   float* result = nullptr;
 
+  float biased(float product, float term) const { return (term <= hiding_bias ? 0 : product) + term; }
   /// What turns a query's weighted sum into its result, given the total of its weights. 0 stands for a row of zeros.
   float final_factor(float total) const { return keys == 0 || (zero_masked_rows && !(total > 0)) ? 0 : 1 / total; }
 };

@@ -59,7 +59,8 @@ Launch plan(const Graph& body, const std::vector<StridedView>& views, const Bind
                    .value_depth = result[3],
                    .result_stride = heads * result[3],
                    .scale = static_cast<float>(op.scale),
-                   .zero_masked_rows = op.zero_masked_rows};
+                   .zero_masked_rows = op.zero_masked_rows,
+                   .hiding_bias = op.masks_select ? Attention::hiding_bias : NAN};
   const HeadMethod method = choose_method(whole, sources[1].strides[3] == 1 && sources[2].strides[3] == 1);
   const size_t thread_bytes = whole_cache_lines(method.scratch_floats * sizeof(float));
   // Blocks of whole vectors of queries, as even as they can be.

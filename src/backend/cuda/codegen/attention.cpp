@@ -75,6 +75,8 @@ void AttentionStep::open_struct_for(SourceWriter& out, int64_t tile_rows) const 
   out.line("using Element = {};", type_name(element));
   out.line("static float scale() {{ return {}; }}",
            print_literal(Tensor::of({}, std::vector{static_cast<float>(op.scale)})));
+  out.line("static bool hides(float bias) {{ return {} && bias <= {}; }}", op.masks_select,
+           print_literal(Tensor::of({}, std::vector{Attention::hiding_bias})));
   write_constants(out, {{"kTileRows", tile_rows},
                         {"kTileColumns", value_size()},
                         {"kBatched", true},

@@ -40,7 +40,9 @@ struct AttentionRows {
   /// Turns the products with `count` keys into weights, and rescales what has been summed so far.
   void weigh(Scores& scores, const Scores& biases, int count) {
 #pragma unroll
-    for (int i = 0; i < kKeys / 2 && !G::kScalesLate; ++i) scores[i] = scores[i] * G::scale() + biases[i];
+    for (int i = 0; i < kKeys / 2 && !G::kScalesLate; ++i) {
+      scores[i] = G::hides(biases[i]) ? biases[i] : scores[i] * G::scale() + biases[i];
+    }
     if (count < kKeys) {
 #pragma unroll
       for (int i = 0; i < kKeys / 2; ++i) scores[i] = column_of(i) < count ? scores[i] : masked();
