@@ -29,7 +29,12 @@ void drop_quantizing(Loop& loop, Store& store, DType stored) {
   if (!high || !low || *low < lowest || *high > lowest + 255 || *low > *high) return;
   const Instruction& round = loop.code[loop.code[lower].operands[0]];
   if (!applies(round, Fn::round) || round.dtype != DType::f32) return;
-  store.value = round.operands[0];
+  Id unrounded = round.operands[0];
+  while (limit_of(loop, unrounded, Fn::max).value_or(HUGE_VAL) <= *low) unrounded = loop.code[unrounded].operands[0];
+  // CUDA 13.0 merges a ReLU into the conversion to uint8, which makes an instruction that GPUs refuse.
+  const bool may_be_relu = applies(loop.code[unrounded], Fn::max) || applies(loop.code[unrounded], Fn::select);
+  if (stored == DType::u8 && may_be_relu) return;
+  store.value = unrounded;
   for (const auto& [id, is_tight] : {std::pair(lower, *low > lowest), std::pair(upper, *high < lowest + 255)}) {
     if (is_tight) loop.code[id].operands[0] = std::exchange(store.value, id);
   }

@@ -78,7 +78,7 @@ Tactics write_tactics(const Chain& chain, const Plan& plan) {
                         {"kLeftStages", plan.stages[0]},
                         {"kStages", plan.stages[1]}});
   write_depth_blocks(out, first, left, plan.columns);
-  write_row_prefetch(out, first);
+
   out.close(";");
   out.begin_step(second_operands.slots(), 0, false);
   open_gemm_struct(out, "Second", second, plan.rows, chain.result_columns(),

@@ -111,7 +111,7 @@ std::vector<Tile> variants_of(const Gemm& gemm, const TiledLeft& left, const Til
   if (tile.right_stays && Pipeline(gemm, left, tile).stages >= 3) return {tile};
 
   std::vector<Tile> variants = {plain};
-  if (left.depth_blocks() >= 4 && plain.columns * 2 >= plain.rows && rows > plain.rows)
+  if (!left.window && left.depth_blocks() >= 4 && plain.columns * 2 >= plain.rows && rows > plain.rows)
     variants.emplace_back(plain).pair = 2;
   // Too few tiles leave the GPU idle, unless a cluster of blocks shares each one's depth.
   int64_t most = std::min({multiprocessors / count, left.depth_blocks() / 3, max_cluster});

@@ -141,18 +141,6 @@ void write_depth_blocks(SourceWriter& out, const Gemm& gemm, const TiledLeft& le
   write_wgmma(out, "wgmma", {gemm.left_element, columns});
 }
 
-void write_row_prefetch(SourceWriter& out, const Gemm& gemm) {
-  const loop::Loop loop = loop::lower_gemm_epilogue(*gemm.problem.body);
-  out.open("static void prefetch(const Args& args, int first, int count)");
-  for (const loop::Instruction& load : loop.code) {
-    if (load.kind != loop::Instruction::Kind::load || !load.guards.empty()) continue;
-    const Dim row_bytes = gemm.sizes.columns * static_cast<int64_t>(size_of(out.slot(load.buffer).dtype));
-    if (load.position != loop.phases.front().store.value().position || !row_bytes.divisible_by(16)) continue;
-    out.line("hopper::prefetch_rows({}, {}, first, count);", out.buffer(load.buffer), row_bytes.value());
-  }
-  out.close();
-}
-
 TensorMapSpec left_map(const Gemm& gemm, const TiledLeft& left, SlotRef slot, int64_t rows) {
   TensorMapSpec map{slot,
                     gemm.left_element,

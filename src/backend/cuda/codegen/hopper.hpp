@@ -57,10 +57,6 @@ struct Wgmma {
 };
 void write_wgmma(SourceWriter& out, std::string_view name, const Wgmma& wgmma);
 
-/// A function that asks L2 for some rows of each dense matrix that the epilogue reads, such as a residual. Memory
-/// serves whole rows much faster than the pieces of them that a chunk of columns needs.
-void write_row_prefetch(SourceWriter& out, const Gemm& gemm);
-
 TensorMapSpec left_map(const Gemm& gemm, const TiledLeft& left, SlotRef slot, int64_t rows);
 TensorMapSpec right_map(const Gemm& gemm, SlotRef slot, int64_t row_bytes, int64_t columns);
 

@@ -78,7 +78,7 @@ class HopperChain {
     for (int tile = blockIdx.x; tile < tiles(); tile += gridDim.x) {
       const Corner corner{0, row_at(tile), 0};
       const int3 window = First::window_of(args_, corner.row);
-      First::prefetch(args_, corner.row, min(kRows, First::rows(args_) - corner.row));
+
       for (int chunk = 0; chunk < kChunks; ++chunk) {
         for (int block = 0; block < Blocks::kCount; ++block) {
           if (chunk == 0) {

@@ -43,13 +43,6 @@ inline void publish_to_tensor_cores() { asm volatile("fence.proxy.async.shared::
 
 inline void prefetch(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory"); }
 
-/// Asks L2 for whole rows of a dense matrix. Their size is a multiple of 16 bytes.
-inline void prefetch_rows(const void* matrix, int row_bytes, int first, int count) {
-  const char* start = static_cast<const char*>(matrix) + static_cast<long long>(first) * row_bytes;
-  if (count > 0)
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(count * row_bytes) : "memory");
-}
-
 /// Copies to the same place, and signals the same barrier, in each of the cluster's first kBlocks.
 template <int kBlocks = 1>
 void copy_tile(unsigned to, const TensorMap& map, Barrier done, int x, int y, int z) {
