@@ -44,6 +44,8 @@ class INGOT_API Array {
   /// This array if it is on `device`, or else a finished copy, taken after the work on CUDA's default stream.
   /// Strings cannot go to a GPU.
   Array to(Device device) const;
+  /// Writes the elements into `target`, which has the same type and shape, and waits as `to` does. Not for strings.
+  void copy_to(const Array& target) const;
   /// This array if it has that type, or else a copy in host memory. Floats round to any float type, and integers
   /// convert to any type. Throws for other pairs, and if a value does not fit.
   Array as(DType dtype) const;

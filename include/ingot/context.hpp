@@ -30,6 +30,10 @@ class INGOT_API Context {
   /// `run`.
   void enqueue(const Arrays& inputs, const Arrays& outputs, std::optional<Stream> stream = {});
 
+  /// As `enqueue`, for a caller who waits for `stream` by other means and may then destroy it. The call runs on the
+  /// context's own stream, after the work that is on `stream` and before the work that follows there.
+  void enqueue_within(const Arrays& inputs, const Arrays& outputs, Stream stream);
+
   /// Waits for the queued calls, and throws what they ran into, such as an index out of range.
   void synchronize();
 

@@ -19,6 +19,10 @@ struct INGOT_API Device {
   /// From "auto", "cpu", "cuda" or "cuda:N".
   static Device named(std::string_view name);
 
+  /// Where a caller's own buffers are likely to be: the GPU of this thread's CUDA context, or else the first GPU, or
+  /// else the CPU.
+  static Device current();
+
   std::string name() const;
   bool is_gpu() const { return kind == Kind::cuda; }
   bool operator==(const Device&) const = default;

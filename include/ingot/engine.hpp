@@ -24,6 +24,13 @@ struct INGOT_API TensorInfo {
   std::string type_text() const;
 };
 
+/// The input shapes that a caller expects, as in an optimization profile of TensorRT.
+struct ShapeRange {
+  Shapes min;
+  Shapes opt;
+  Shapes max;
+};
+
 /// One kernel or library call of an engine.
 struct StepInfo {
   std::vector<std::string> ops;
@@ -47,6 +54,10 @@ class INGOT_API Engine {
   const std::optional<Accuracy>& accuracy() const;
   /// The input shapes that it was tuned for.
   std::vector<Shapes> profiles() const;
+  /// Those of its build, completed for every input. They never limit what runs.
+  const std::vector<ShapeRange>& ranges() const;
+  /// The outputs' shapes for inputs of these shapes, with -1 where the data decides a size.
+  Shapes output_shapes(const Shapes& input_shapes) const;
   std::vector<StepInfo> steps() const;
   /// A few lines for people: the device, the precision, the inputs and outputs, the steps and the memory.
   std::string summary() const;
@@ -65,8 +76,13 @@ class INGOT_API Engine {
 
   Context context() const;
 
+  /// The same model, scales and wide layers, tuned for other sets of input shapes.
+  Engine tuned_for(const std::vector<Shapes>& shapes, const Progress& progress = {}) const;
+
   /// The file at `path` is replaced whole or not at all.
   void save(const std::filesystem::path& path) const;
+  /// What `save` would write.
+  std::string serialize() const;
 
   const CompiledModel& compiled() const;
 
@@ -84,7 +100,14 @@ struct LoadOptions {
   std::function<void(const std::string&)> log = {};
 };
 
+/// `path` is an engine file, or a SavedModel that `ingot.tftrt` wrote.
 INGOT_API Engine load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// As `load`, from an engine file's bytes, which it copies.
+INGOT_API Engine deserialize(std::string_view bytes, const LoadOptions& options = {});
+
+/// The engine files in the SavedModel `folder`, by the key of their signature. Empty for any other path.
+INGOT_API std::map<std::string, std::filesystem::path> engines_in(const std::filesystem::path& folder);
 
 /// Whether `path` is a file that starts as engines do.
 INGOT_API bool is_engine_file(const std::filesystem::path& path);

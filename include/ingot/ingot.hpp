@@ -9,3 +9,4 @@
 #include "ingot/error.hpp"
 #include "ingot/stream.hpp"
 #include "ingot/terminal.hpp"
+#include "ingot/trace.hpp"

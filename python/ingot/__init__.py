@@ -2,7 +2,7 @@
 
 from ingot import _native
 from ingot._arrays import DeviceArray
-from ingot._build import build, load
+from ingot._build import build, deserialize, load
 from ingot._context import Context
 from ingot._engine import Accuracy, Engine, Step, TensorInfo
 from ingot._native import Error, supported_ops
@@ -18,6 +18,7 @@ __all__ = [
     "Step",
     "TensorInfo",
     "build",
+    "deserialize",
     "load",
     "supported_ops",
 ]

@@ -4,6 +4,10 @@ import numbers
 import operator
 import os
 from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ingot._native import Error
 
@@ -11,8 +15,16 @@ FilePath = str | os.PathLike[str]
 Shapes = Mapping[str, Sequence[int]]
 
 
-def error(where: str, cause: str, fix: str) -> Error:
-    return Error(f"{where}\n  cause: {cause}\n  fix:   {fix}")
+class BadValueError(Error, ValueError):
+    """Where TF-TRT raised a ValueError, which scripts may catch."""
+
+
+class OutOfOrderError(Error, RuntimeError):
+    """The same for its RuntimeError."""
+
+
+def error(where: str, cause: str, fix: str, kind: type[Error] = Error) -> Error:
+    return kind(f"{where}\n  cause: {cause}\n  fix:   {fix}")
 
 
 def require_path(where: str, path: object, fix: str) -> None:
@@ -41,3 +53,17 @@ def shape_lists(shapes: Shapes) -> dict[str, list[int]]:
     except (AttributeError, TypeError):
         cause = "they do not map each input's name to whole numbers"
         raise error("the shapes", cause, "write them like {'image': (8, 224, 224, 3)}") from None
+
+
+def profile_list(shapes: Shapes | Sequence[Shapes] | None) -> list[dict[str, list[int]]]:
+    if not shapes:
+        return []
+    return [shape_lists(profile) for profile in ([shapes] if isinstance(shapes, Mapping) else shapes)]
+
+
+def byte_view(where: str, data: Any) -> NDArray[np.uint8]:
+    try:
+        return np.frombuffer(data, np.uint8)
+    except (TypeError, ValueError, BufferError):
+        cause = f"it is a {type(data).__name__}, not bytes"
+        raise error(where, cause, "pass the contents of the file, read in the mode 'rb'") from None

@@ -2,10 +2,10 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from ingot import _native
-from ingot._arguments import FilePath, Shapes, number, require_path, shape_lists
+from ingot._arguments import FilePath, Shapes, byte_view, number, profile_list, require_path
 from ingot._calibration import Samples, native_calibration
 from ingot._engine import Engine
 
@@ -14,12 +14,6 @@ _STDERR = 2
 
 def _name_list(names: str | Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
-
-
-def _profile_list(shapes: Shapes | Sequence[Shapes] | None) -> list[dict[str, list[int]]]:
-    if not shapes:
-        return []
-    return [shape_lists(profile) for profile in ([shapes] if isinstance(shapes, Mapping) else shapes)]
 
 
 def build(
@@ -63,13 +57,15 @@ def build(
     start = time.monotonic()
     engine = Engine(
         _native.build(
-            model,
+            _native.ModelSource(model),
             str(device),
             precision,
             signature,
             _name_list(inputs),
             _name_list(outputs),
-            _profile_list(shapes),
+            profile_list(shapes),
+            [],
+            {},
             native_calibration(calibration, calibration_cache, calibration_method, percentile),
             None if max_error is None else number("max_error", max_error),
             _name_list(wide_layers),
@@ -82,10 +78,16 @@ def build(
 
 
 def load(path: FilePath, device: str = "auto", threads: int | None = None) -> Engine:
-    """Opens an engine file, after verifying its checksums.
+    """Opens an engine file, or a SavedModel that `ingot.tftrt` wrote, after verifying its checksums.
 
     "auto" is the kind of device that it was built for, or else the CPU. On another kind of device the engine is
     compiled again, with one warning to the logger "ingot".
     """
     require_path("the engine file", path, "pass the name of a file that Engine.save or `ingot build` wrote")
     return Engine(_native.load(path, str(device), threads or 0, logging.getLogger("ingot").warning))
+
+
+def deserialize(data: bytes | bytearray | memoryview, device: str = "auto", threads: int | None = None) -> Engine:
+    """As `load`, from an engine file's bytes, which it copies."""
+    view = byte_view("the serialized engine", data)
+    return Engine(_native.load(view, str(device), threads or 0, logging.getLogger("ingot").warning))

@@ -5,7 +5,7 @@ from ingot import _arrays, _native
 from ingot._arguments import Shapes, error, require_names, shape_lists
 
 
-def _stream_handle(stream: object) -> int:
+def stream_handle(stream: object) -> int:
     # PyTorch calls the handle `cuda_stream`, and CuPy `ptr`.
     handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
     if not isinstance(handle, int) or handle < 0:
@@ -37,7 +37,7 @@ class Context:
         device. The context keeps the buffers alive while the call is queued. The stream must last until
         `synchronize`.
         """
-        handle = self.stream if stream is None else _stream_handle(stream)
+        handle = self.stream if stream is None else stream_handle(stream)
         if self._context.enqueue_plain(inputs, outputs, handle):
             return
         require_names("the inputs", inputs, self._signature.input_names)

@@ -1,10 +1,10 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ingot import _arrays, _native
-from ingot._arguments import FilePath, require_names, require_path
+from ingot._arguments import FilePath, Shapes, profile_list, require_names, require_path
 from ingot._context import Context
 
 
@@ -124,6 +124,14 @@ class Engine:
     def context(self) -> Context:
         """A new context, for queueing calls on your stream into your buffers."""
         return Context(self._engine.context(), self._signature)
+
+    def tuned_for(self, shapes: Shapes | Sequence[Shapes]) -> "Engine":
+        """The same model, scales and wide layers, tuned for other input shapes."""
+        return Engine(self._engine.tuned_for(profile_list(shapes)))
+
+    def serialize(self) -> bytes:
+        """What `save` would write."""
+        return self._engine.serialize()
 
     def save(self, path: FilePath) -> None:
         """The file at `path` is replaced whole or not at all."""

@@ -16,23 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Finds out before the work what would otherwise fail after it.
-void require_writable(const fs::path& output, const fs::path& source) {
-  const auto refuse = [&](std::string cause, std::string fix) {
-    throw Error({.where = format("file '{}'", output.string()), .cause = std::move(cause), .fix = std::move(fix)});
-  };
-  std::error_code ignored;
-  if (fs::is_directory(output, ignored)) refuse("it is a folder", "name a file to write");
-  if (fs::equivalent(output, source, ignored))
-    refuse("it is the file being read", "choose another name for the output");
-  // A device or a pipe is written in place, and a file is replaced by a new one in its folder.
-  const fs::path target = fs::is_other(output, ignored) ? output : output.parent_path() / ".";
-  if (::access(target.c_str(), W_OK) != 0) {
-    refuse(format("it cannot be written: {}", std::generic_category().message(errno)),
-           "choose a folder that exists and is writable");
-  }
-}
-
 Engine build_model(const Request& request) {
   ProgressLine line;
   BuildOptions options = request.options;
@@ -49,6 +32,7 @@ Engine load_engine(const Request& request) {
 }
 
 Engine open_engine_or_model(const Request& request) {
+  if (request.build_option.empty() && !engines_in(request.path).empty()) return load_engine(request);
   if (!is_engine_file(request.path)) return build_model(request);
   if (!request.build_option.empty()) {
     throw Error({.where = format("file '{}'", request.path),
@@ -64,6 +48,22 @@ Arrays read_inputs(const Engine& engine, const std::string& file) {
 }
 
 }  // namespace
+
+void require_writable(const fs::path& output, const fs::path& source) {
+  const auto refuse = [&](std::string cause, std::string fix) {
+    throw Error({.where = format("file '{}'", output.string()), .cause = std::move(cause), .fix = std::move(fix)});
+  };
+  std::error_code ignored;
+  if (fs::is_directory(output, ignored)) refuse("it is a folder", "name a file to write");
+  if (fs::equivalent(output, source, ignored))
+    refuse("it is the file being read", "choose another name for the output");
+  // A device or a pipe is written in place, and a file is replaced by a new one in its folder.
+  const fs::path target = fs::is_other(output, ignored) ? output : output.parent_path() / ".";
+  if (::access(target.c_str(), W_OK) != 0) {
+    refuse(format("it cannot be written: {}", std::generic_category().message(errno)),
+           "choose a folder that exists and is writable");
+  }
+}
 
 void build_command(const Request& request) {
   const auto start = std::chrono::steady_clock::now();

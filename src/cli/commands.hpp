@@ -17,6 +17,9 @@ struct Request {
   std::string build_option;
 };
 
+/// Finds out before the work what would otherwise fail after it.
+void require_writable(const std::filesystem::path& output, const std::filesystem::path& source);
+
 void build_command(const Request& request);
 void run_command(const Request& request);
 void bench_command(const Request& request);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/io_types.hpp"
 #include "compiler/model_file.hpp"
 #include "compiler/own_weights.hpp"
 #include "import/onnx/importer.hpp"
@@ -17,20 +18,24 @@
 namespace ingot {
 namespace {
 
-ImportOptions import_options(const BuildOptions& options) {
-  ImportOptions result{.signature = options.signature, .inputs = options.inputs, .outputs = options.outputs};
-  for (const Shapes& shapes : options.shapes) result.shapes.insert(shapes.begin(), shapes.end());
-  return result;
+std::vector<Shapes> shapes_to_tune(const BuildOptions& options) {
+  std::vector<Shapes> sets = options.shapes;
+  for (const ShapeRange& range : options.ranges) sets.push_back(range.opt);
+  return sets;
 }
 
-std::vector<Bindings> choose_profiles(const Model& model, const std::vector<Shapes>& requested) {
-  if (requested.empty()) return default_profiles(model);
-  std::vector<Bindings> profiles;
-  for (const Shapes& shapes : requested) {
-    Bindings profile = profile_for(model, shapes);
-    if (std::ranges::count(profiles, profile) == 0) profiles.push_back(std::move(profile));
-  }
-  return profiles;
+std::vector<Model> import_as_asked(const ModelSource& source, const BuildOptions& options) {
+  ImportOptions asked{.signature = options.signature, .inputs = options.inputs, .outputs = options.outputs};
+  for (const Shapes& shapes : shapes_to_tune(options)) asked.shapes.insert(shapes.begin(), shapes.end());
+  std::vector<Model> models = import_model(source, asked);
+  for (Model& model : models) change_io_types(model, options.io_types);
+  return models;
+}
+
+Recipe recipe_of(std::vector<Model> models) {
+  Recipe recipe{.model = std::move(models.front())};
+  std::move(models.begin() + 1, models.end(), std::back_inserter(recipe.other_ranks));
+  return recipe;
 }
 
 /// Where the file leaves ranks open, the samples say which of them matter.
@@ -40,7 +45,7 @@ void put_ranks_first(std::vector<Model>& models, const Arrays& sample) {
   if (fitting != models.end()) std::rotate(models.begin(), fitting, fitting + 1);
 }
 
-precision::Naming naming_of(const std::filesystem::path& model, const Graph& imported, const BuildOptions& options) {
+precision::Naming naming_of(const ModelSource& model, const Graph& imported, const BuildOptions& options) {
   if (options.wide_layers.empty() && options.calibration.cache.empty()) return {};
   precision::TensorNames names = tensor_names(model);
   precision::Sources pinned = precision::sources_named(imported, names, options.wide_layers);
@@ -49,19 +54,20 @@ precision::Naming naming_of(const std::filesystem::path& model, const Graph& imp
 
 }  // namespace
 
-Engine build(const std::filesystem::path& model, const BuildOptions& given) {
+Engine build(const ModelSource& model, const BuildOptions& given) {
   const BuildOptions options = precision::checked_options(given);
   const Device device = usable_device(options.device);
   const bool is_lower = options.precision != Precision::fp32;
   precision::Batches batches(is_lower ? options.calibration : Calibration());
   report(options.progress, "importing", 0, 1);
-  std::vector<Model> models = import_model(model, import_options(options));
+  std::vector<Model> models = import_as_asked(model, options);
   if (models.size() > 1 && batches.peek()) put_ranks_first(models, batches.peek()->arrays);
   const precision::Naming naming = naming_of(model, models.front().graph, options);
 
-  Recipe recipe{.model = std::move(models.front()), .precision = options.precision};
-  std::move(models.begin() + 1, models.end(), std::back_inserter(recipe.other_ranks));
-  recipe.profiles = choose_profiles(recipe.model, options.shapes);
+  Recipe recipe = recipe_of(std::move(models));
+  recipe.precision = options.precision;
+  recipe.profiles = choose_profiles(recipe.model, shapes_to_tune(options));
+  for (const ShapeRange& range : options.ranges) recipe.ranges.push_back(completed_range(recipe.model, range));
   recipe.model.graph =
       precision::with_widening_products(with_own_weights(simplify(recipe.model.graph, options.progress)));
   for (Model& other : recipe.other_ranks) other.graph = with_own_weights(other.graph);
@@ -69,6 +75,15 @@ Engine build(const std::filesystem::path& model, const BuildOptions& given) {
   report(options.progress, "compiling", 0, 1);
   return Engine(
       std::make_shared<const CompiledModel>(std::move(recipe), device, options.threads, "", options.progress));
+}
+
+ModelInfo describe_model(const ModelSource& model, const BuildOptions& options) {
+  const Recipe recipe = recipe_of(import_as_asked(model, options));
+  ModelInfo info{.inputs = {}, .outputs = {}, .nodes = list_nodes(model)};
+  describe_interface(recipe, info.inputs, info.outputs);
+  const precision::Sources computing = precision::computing_sources(recipe.model.graph);
+  for (NodeInfo& node : info.nodes) node.computes = computing.contains(node.source);
+  return info;
 }
 
 std::map<std::string, std::vector<std::string>> supported_ops() {

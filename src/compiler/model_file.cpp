@@ -6,7 +6,6 @@
 #include "import/onnx/importer.hpp"
 #include "import/onnx/tensor_names.hpp"
 #include "import/tf/importer.hpp"
-#include "ingot/engine.hpp"
 
 namespace ingot {
 namespace {
@@ -55,7 +54,17 @@ std::string extension_of(const fs::path& path) {
   return extension;
 }
 
-std::vector<Model> import_by_kind(const fs::path& path, const ImportOptions& options) {
+bool is_onnx(const ModelSource& source) {
+  return source.onnx || (extension_of(source.path) == ".onnx" && !fs::is_directory(source.path));
+}
+
+MappedFile onnx_bytes(const ModelSource& source) {
+  return source.onnx ? MappedFile{*source.onnx, source.onnx} : map_file(source.path);
+}
+
+std::vector<Model> import_by_kind(const ModelSource& source, const ImportOptions& options) {
+  const fs::path& path = source.path;
+  if (source.onnx) return import_onnx(path, onnx_bytes(source), options);
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
   if (failure) refuse(format("it cannot be read: {}", failure.message()), "check the path and its permissions");
@@ -76,14 +85,14 @@ std::vector<Model> import_by_kind(const fs::path& path, const ImportOptions& opt
     refuse(format("it has no signature '{}': only SavedModels have signatures", *options.signature),
            "leave the signature out, and choose tensors by their names if you need to");
   }
-  return extension == ".pb" ? import_graph_def(path, options) : import_onnx(path, options);
+  return extension == ".pb" ? import_graph_def(path, options) : import_onnx(path, onnx_bytes(source), options);
 }
 
 }  // namespace
 
-std::vector<Model> import_model(const fs::path& path, const ImportOptions& options) {
-  return located(format("model '{}'", path.string()), [&] {
-    std::vector<Model> models = import_by_kind(path, options);
+std::vector<Model> import_model(const ModelSource& source, const ImportOptions& options) {
+  return located(format("model '{}'", source.path.string()), [&] {
+    std::vector<Model> models = import_by_kind(source, options);
     for (const Model& model : models) {
       std::ranges::for_each(model.input_names, require_valid_name);
       std::ranges::for_each(model.output_names, require_valid_name);
@@ -93,9 +102,17 @@ std::vector<Model> import_model(const fs::path& path, const ImportOptions& optio
   });
 }
 
-std::map<std::string, std::string> tensor_names(const fs::path& path) {
-  if (extension_of(path) != ".onnx" || fs::is_directory(path)) return {};
-  return onnx_tensor_names(path);
+std::map<std::string, std::string> tensor_names(const ModelSource& source) {
+  if (!is_onnx(source)) return {};
+  return onnx_tensor_names(onnx_bytes(source).bytes);
+}
+
+std::vector<NodeInfo> list_nodes(const ModelSource& source) {
+  if (!is_onnx(source)) return {};
+  std::vector<NodeInfo> nodes;
+  for (const auto& node : onnx_node_names(onnx_bytes(source).bytes))
+    nodes.push_back({node.source, node.name, node.op, node.outputs});
+  return nodes;
 }
 
 }  // namespace ingot

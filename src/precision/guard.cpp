@@ -116,7 +116,8 @@ class Guard {
     Recipe recipe{.model = with_graph(recipe_.model, with_outputs(graph, own)),
                   .precision = recipe_.precision,
                   .profiles = recipe_.profiles,
-                  .wide_layers = choice_.wide};
+                  .wide_layers = choice_.wide,
+                  .ranges = recipe_.ranges};
     for (const Model& other : recipe_.other_ranks)
       recipe.other_ranks.push_back(with_graph(other, with_outputs(other.graph, other.graph.outputs)));
     return std::make_shared<CompiledModel>(std::move(recipe), device_, options_.threads, "", options_.progress);

@@ -35,11 +35,16 @@ bool matches(std::string_view pattern, std::string_view text) {
 
 }  // namespace
 
-Sources sources_named(const Graph& imported, const TensorNames& tensor_names, std::span<const std::string> patterns) {
+Sources computing_sources(const Graph& imported) {
   Sources all;
   for_each_node(imported, [&](const Node& node) {
     if (!node.inputs.empty() && !node.source.empty()) all.insert(node.source);
   });
+  return all;
+}
+
+Sources sources_named(const Graph& imported, const TensorNames& tensor_names, std::span<const std::string> patterns) {
+  const Sources all = computing_sources(imported);
   Sources named;
   for (const std::string& pattern : patterns) {
     Sources found;

@@ -17,4 +17,7 @@ Sources sources_named(const Graph& imported, const TensorNames& tensor_names, st
 std::unordered_map<Value, std::string> name_values(const Graph& graph, std::span<const std::string> input_names,
                                                    const TensorNames& tensor_names);
 
+/// Those that can be pinned.
+Sources computing_sources(const Graph& imported);
+
 }  // namespace ingot::precision

@@ -74,14 +74,19 @@ Array import_array(const nb::ndarray<nb::ro>& source) {
   return import_tensor(tensor, std::make_shared<const nb::ndarray<nb::ro>>(source));
 }
 
-Array renamed_array(const Array& bits, std::string_view type_name) {
+DType numeric_type_named(std::string_view name) {
   for (int i = 0; i <= static_cast<int>(DType::u2); ++i) {
     const auto dtype = static_cast<DType>(i);
-    if (name_of(dtype) != type_name || size_of(dtype) != size_of(bits.dtype())) continue;
-    return {dtype, bits.shape(), bits.data(), bits.device(), std::make_shared<const Array>(bits)};
+    if (name_of(dtype) == name && (is_numeric(dtype) || is_coded(dtype))) return dtype;
   }
-  throw Error({.cause = "no model takes elements of " + std::string(type_name),
+  throw Error({.cause = "no model takes buffers of " + std::string(name),
                .fix = "convert it to the type that the model takes"});
+}
+
+Array renamed_array(const Array& bits, std::string_view type_name) {
+  const DType dtype = numeric_type_named(type_name);
+  if (size_of(dtype) != size_of(bits.dtype())) throw Error({.cause = "its elements have another width"});
+  return {dtype, bits.shape(), bits.data(), bits.device(), std::make_shared<const Array>(bits)};
 }
 
 nb::ndarray<nb::array_api> export_array(const Array& array) {

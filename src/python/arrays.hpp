@@ -15,6 +15,9 @@ Array import_tensor(const nb::dlpack::dltensor& source, std::shared_ptr<const vo
 /// The same, and it keeps `source` alive.
 Array import_array(const nb::ndarray<nb::ro>& source);
 
+/// From NumPy's name for it. Coded types count.
+DType numeric_type_named(std::string_view name);
+
 /// `bits` as the type with this name and the same width, which DLPack cannot express.
 Array renamed_array(const Array& bits, std::string_view type_name);
 

@@ -10,6 +10,7 @@
 
 #include <bit>
 
+#include "addresses.hpp"
 #include "arrays.hpp"
 #include "base/error.hpp"
 #include "ingot/ingot.hpp"
@@ -35,10 +36,13 @@ Calibration make_calibration(std::function<std::optional<Arrays>()> batches, con
   return {std::move(batches), files, cache, range_method_named(method), percentile};
 }
 
-Engine build_engine(const std::filesystem::path& model, std::string_view device, std::string_view precision,
+Engine build_engine(const ModelSource& model, std::string_view device, std::string_view precision,
                     std::optional<std::string> signature, std::vector<std::string> inputs,
-                    std::vector<std::string> outputs, std::vector<Shapes> shapes, const Calibration& calibration,
+                    std::vector<std::string> outputs, std::vector<Shapes> shapes, std::vector<ShapeRange> ranges,
+                    const std::map<std::string, std::string>& type_names, const Calibration& calibration,
                     std::optional<double> max_error, std::vector<std::string> wide_layers, int threads) {
+  std::map<std::string, DType> io_types;
+  for (const auto& [name, type] : type_names) io_types[name] = numeric_type_named(type);
   ProgressLine line;
   return build(model, {.device = Device::named(device),
                        .precision = precision_named(precision),
@@ -46,6 +50,8 @@ Engine build_engine(const std::filesystem::path& model, std::string_view device,
                        .inputs = std::move(inputs),
                        .outputs = std::move(outputs),
                        .shapes = std::move(shapes),
+                       .ranges = std::move(ranges),
+                       .io_types = std::move(io_types),
                        .calibration = calibration,
                        .max_error = max_error,
                        .wide_layers = std::move(wide_layers),
@@ -53,12 +59,27 @@ Engine build_engine(const std::filesystem::path& model, std::string_view device,
                        .progress = interruptible(line)});
 }
 
-Engine load_engine(const std::filesystem::path& path, std::string_view device, int threads,
+using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+std::string_view view_of(const Bytes& bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+Engine load_engine(const std::variant<Bytes, std::filesystem::path>& source, std::string_view device, int threads,
                    std::function<void(const std::string&)> log) {
   ProgressLine line;
-  return load(
-      path,
-      {.device = Device::named(device), .threads = threads, .progress = interruptible(line), .log = std::move(log)});
+  const LoadOptions options{
+      .device = Device::named(device), .threads = threads, .progress = interruptible(line), .log = std::move(log)};
+  const Bytes* bytes = std::get_if<Bytes>(&source);
+  return bytes ? deserialize(view_of(*bytes), options) : load(std::get<std::filesystem::path>(source), options);
+}
+
+Engine tuned_engine(const Engine& engine, const std::vector<Shapes>& shapes) {
+  ProgressLine line;
+  return engine.tuned_for(shapes, interruptible(line));
+}
+
+nb::bytes engine_bytes(const Engine& engine) {
+  const std::string bytes = engine.serialize();
+  return nb::bytes(bytes.data(), bytes.size());
 }
 
 void bind_error(nb::module_& module) {
@@ -81,6 +102,7 @@ void bind_array(nb::module_& module) {
       .def_prop_ro("dtype", [](const Array& array) { return name_of(array.dtype()); })
       .def_prop_ro("shape", &Array::shape)
       .def_prop_ro("device", [](const Array& array) { return array.device().name(); })
+      .def("copy_to", &Array::copy_to, WithoutGil())
       .def("export", export_array)
       .def("host_bytes", export_host_bytes)
       .def("items", [](const Array& list) { return std::vector(list.items().begin(), list.items().end()); })
@@ -111,6 +133,12 @@ void bind_context(nb::module_& module) {
           [](Context& context, const Arrays& inputs, const Arrays& outputs, std::uintptr_t stream) {
             context.enqueue(inputs, outputs, std::bit_cast<Stream>(stream));
           },
+          WithoutGil())
+      .def(
+          "enqueue_within",
+          [](Context& context, const Arrays& inputs, const Arrays& outputs, std::uintptr_t stream) {
+            context.enqueue_within(inputs, outputs, std::bit_cast<Stream>(stream));
+          },
           WithoutGil());
 }
 
@@ -125,6 +153,35 @@ void bind_accuracy(nb::module_& module) {
       .def_ro("synthetic", &Accuracy::synthetic)
       .def_ro("share", &Accuracy::share)
       .def_ro("wide_layers", &Accuracy::wide_layers);
+}
+
+void bind_model(nb::module_& module) {
+  nb::class_<ModelSource>(module, "ModelSource")
+      .def(nb::init<std::filesystem::path>())
+      .def("__init__", [](ModelSource* source, const std::filesystem::path& path, const Bytes& onnx) {
+        new (source) ModelSource(path, std::string(view_of(onnx)));
+      });
+  nb::class_<ShapeRange>(module, "ShapeRange")
+      .def(nb::init<Shapes, Shapes, Shapes>())
+      .def_ro("min", &ShapeRange::min)
+      .def_ro("opt", &ShapeRange::opt)
+      .def_ro("max", &ShapeRange::max);
+  nb::class_<NodeInfo>(module, "NodeInfo")
+      .def_ro("source", &NodeInfo::source)
+      .def_ro("name", &NodeInfo::name)
+      .def_ro("op", &NodeInfo::op)
+      .def_ro("outputs", &NodeInfo::outputs)
+      .def_ro("computes", &NodeInfo::computes);
+  nb::class_<ModelInfo>(module, "ModelInfo")
+      .def_ro("inputs", &ModelInfo::inputs)
+      .def_ro("outputs", &ModelInfo::outputs)
+      .def_ro("nodes", &ModelInfo::nodes);
+  module.def(
+      "describe_model",
+      [](const ModelSource& model, std::vector<std::string> outputs) {
+        return describe_model(model, {.outputs = std::move(outputs)});
+      },
+      WithoutGil());
 }
 
 void bind_engine(nb::module_& module) {
@@ -149,6 +206,10 @@ void bind_engine(nb::module_& module) {
       .def_prop_ro("has_state", &Engine::has_state)
       .def("reset_state", &Engine::reset_state, WithoutGil())
       .def("profiles", &Engine::profiles)
+      .def_prop_ro("ranges", &Engine::ranges, nb::rv_policy::copy)
+      .def("output_shapes", &Engine::output_shapes)
+      .def("tuned_for", tuned_engine, WithoutGil())
+      .def("serialize", engine_bytes)
       .def("steps", &Engine::steps)
       .def("summary", &Engine::summary)
       .def("run", &Engine::run, WithoutGil())
@@ -168,9 +229,11 @@ NB_MODULE(_native, module) {
   bind_array(module);
   bind_context(module);
   bind_accuracy(module);
+  bind_addresses(module);
   bind_engine(module);
+  bind_model(module);
   module.def("build", build_engine, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
+             nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
   module.def("load", load_engine, WithoutGil());
   module.def("supported_ops", ingot::supported_ops);
   module.def("version", ingot::version);

@@ -1,9 +1,11 @@
 #include "ingot/array.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "backend/cuda/device.hpp"
 #include "base/coded.hpp"
+#include "ingot/stream.hpp"
 #include "ir/tensor.hpp"
 #include "runtime/target.hpp"
 
@@ -119,12 +121,21 @@ Array Array::to(Device device) const {
   if (target == device_) return *this;
   if (target.is_gpu() && device_.is_gpu()) return to(Device::cpu()).to(target);
 
-  const int gpu = target.is_gpu() ? target.index : device_.index;
-  const auto memory = target.is_gpu() ? cuda::allocate(gpu, std::max<size_t>(bytes(), 1)) : nullptr;
+  const auto memory = target.is_gpu() ? cuda::allocate(target.index, std::max<size_t>(bytes(), 1)) : nullptr;
   Array copy = memory ? Array(dtype_, shape_, memory.get(), target, memory) : Array(dtype_, shape_);
-  if (size_ > 0) cuda::copy(gpu, copy.data(), data(), bytes(), nullptr);
-  cuda::synchronize(gpu, nullptr);
+  copy_to(copy);
   return copy;
+}
+
+void Array::copy_to(const Array& target) const {
+  require(is_numeric(storage_of(dtype_)) && target.dtype_ == dtype_ && target.shape_ == shape_,
+          "{}{} cannot be copied into {}{}", dtype_, shape_, target.dtype_, target.shape_);
+  if (const Device gpu = device_.is_gpu() ? device_ : target.device_; gpu.is_gpu()) {
+    cuda::copy(gpu.index, target.data(), data(), bytes(), nullptr);
+    synchronize(gpu, nullptr);
+  } else {
+    std::copy_n(data<char>(), bytes(), target.data<char>());
+  }
 }
 
 Array Array::as(DType dtype) const {

@@ -49,12 +49,7 @@ CompiledModel::CompiledModel(Recipe recipe, Device device, int threads, std::str
                  .fix = format("ask for 1 to {}, or leave the number out to get one for each core", max_threads)});
   }
   const Model& model = this->recipe.model;
-  inputs = describe(model.input_names, model.graph.parameters());
-  outputs = describe(model.output_names, model.graph.outputs);
-  show_coded_types(model, inputs);
-  show_coded_types(model, outputs);
-  describe_ports(model.graph, inputs, outputs);
-  mark_open_ranks(this->recipe, inputs, outputs);
+  describe_interface(this->recipe, inputs, outputs);
   has_state = flow::has_state(model.graph);
   why_no_buffers = obstacle_to_buffers(model);
   const CompileOptions options{.precision = this->recipe.precision,
@@ -86,6 +81,16 @@ Shapes input_shapes_at(const Model& model, const Bindings& bindings) {
     shapes[model.input_names[i]] = evaluate(model.graph.parameters()[i].shape(), bindings);
   }
   return shapes;
+}
+
+void describe_interface(const Recipe& recipe, std::vector<TensorInfo>& inputs, std::vector<TensorInfo>& outputs) {
+  const Model& model = recipe.model;
+  inputs = describe(model.input_names, model.graph.parameters());
+  outputs = describe(model.output_names, model.graph.outputs);
+  show_coded_types(model, inputs);
+  show_coded_types(model, outputs);
+  describe_ports(model.graph, inputs, outputs);
+  mark_open_ranks(recipe, inputs, outputs);
 }
 
 std::vector<TensorInfo> describe(const std::vector<std::string>& names, const Values& values) {

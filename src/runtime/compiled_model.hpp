@@ -16,6 +16,7 @@ struct Recipe {
   std::optional<Accuracy> accuracy = {};
   /// The same model for inputs of other ranks, if it leaves them open. Not yet simplified. See other_ranks.hpp.
   std::vector<Model> other_ranks = {};
+  std::vector<ShapeRange> ranges = {};
 };
 
 /// What an engine and its contexts share.
@@ -25,6 +26,8 @@ struct CompiledModel {
 
   /// One of the recipe's `other_ranks`, which the first caller compiles.
   std::shared_ptr<const CompiledModel> other_rank(const Model& model) const;
+
+  int threads() const { return threads_; }
 
   Recipe recipe;
   Device device;
@@ -43,6 +46,9 @@ struct CompiledModel {
 
 /// The shapes of the model's inputs at these sizes.
 Shapes input_shapes_at(const Model& model, const Bindings& bindings);
+
+/// As an engine shows them.
+void describe_interface(const Recipe& recipe, std::vector<TensorInfo>& inputs, std::vector<TensorInfo>& outputs);
 
 /// The names and types of `values`.
 std::vector<TensorInfo> describe(const std::vector<std::string>& names, const Values& values);

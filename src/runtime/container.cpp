@@ -1,5 +1,6 @@
 #include "runtime/container.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -39,7 +40,15 @@ std::string_view bytes_of(const T* items, std::size_t count) {
   return {reinterpret_cast<const char*>(items), count * sizeof(T)};
 }
 
+/// Such as "ptrt" or "ftrt", by the release.
+bool is_tensorrt_plan(std::string_view file) { return file.size() >= 4 && file.substr(1, 3) == "trt"; }
+
 Header read_header(std::string_view file) {
+  if (is_tensorrt_plan(file)) {
+    throw Error({.cause = "it is one of TensorRT's own plan files, which only TensorRT can read",
+                 .fix = "rebuild it from the model, as with `ingot trtexec --onnx=MODEL --saveEngine=FILE`"});
+  }
+  if (!file.empty() && magic.starts_with(file)) refuse_damaged("it is cut short, inside its header");
   if (!file.starts_with(magic)) refuse_foreign(file.empty() ? "it is empty" : "it does not start as one");
   if (file.size() < table_offset) refuse_damaged("it is cut short, inside its header");
   Header header{};
@@ -75,7 +84,15 @@ bool is_engine_file(const std::filesystem::path& path) {
   return start == magic;
 }
 
-void write_sections(const std::filesystem::path& path, std::span<const std::string_view> sections) {
+MappedFile aligned_copy(std::string_view file) {
+  static constexpr std::align_val_t boundary{alignment};
+  const std::shared_ptr<void> memory(::operator new(file.size(), boundary),
+                                     [](void* address) { ::operator delete(address, boundary); });
+  std::ranges::copy(file, static_cast<char*>(memory.get()));
+  return {{static_cast<const char*>(memory.get()), file.size()}, memory};
+}
+
+void write_sections(const Sink& sink, std::span<const std::string_view> sections) {
   static constexpr std::array<char, alignment> zeros{};
   Header header{};
   std::vector<TableEntry> table(sections.size());
@@ -89,7 +106,7 @@ void write_sections(const std::filesystem::path& path, std::span<const std::stri
     end += padding + sections[i].size();
   }
   header = {format_version, static_cast<std::uint32_t>(sections.size()), end, checksum(table_bytes)};
-  write_file(path, pieces);
+  sink(pieces);
 }
 
 std::vector<std::string_view> read_sections(std::string_view file) {

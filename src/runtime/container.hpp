@@ -1,13 +1,20 @@
 // The outer layer of an engine file: a list of aligned, checksummed sections. docs/engine-format.md has the layout.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "base/file.hpp"
 
 namespace ingot {
 
-void write_sections(const std::filesystem::path& path, std::span<const std::string_view> sections);
+/// Takes the pieces of a file, end to end.
+using Sink = std::function<void(std::span<const std::string_view>)>;
+
+void write_sections(const Sink& sink, std::span<const std::string_view> sections);
+
+/// A copy that is aligned as a mapped file would be.
+MappedFile aligned_copy(std::string_view file);
 
 /// Views into `file`. Throws unless it is whole and of this format version.
 std::vector<std::string_view> read_sections(std::string_view file);

@@ -5,6 +5,7 @@
 #include "backend/cuda/device.hpp"
 #include "base/coded.hpp"
 #include "flow/program.hpp"
+#include "ingot/stream.hpp"
 #include "ir/evaluate.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
@@ -297,6 +298,13 @@ Shapes Context::output_shapes(const Shapes& input_shapes) const {
 
 void Context::enqueue(const Arrays& inputs, const Arrays& outputs, std::optional<Stream> stream) {
   state_->for_ranks(inputs).enqueue(inputs, outputs, stream.value_or(state_->stream()));
+}
+
+void Context::enqueue_within(const Arrays& inputs, const Arrays& outputs, Stream stream) {
+  const Device device = state_->compiled().device;
+  order_streams(device, stream, state_->stream());
+  enqueue(inputs, outputs);
+  order_streams(device, state_->stream(), stream);
 }
 
 void Context::synchronize() { state_->synchronize(); }

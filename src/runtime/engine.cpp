@@ -4,8 +4,13 @@
 #include <list>
 #include <mutex>
 
+#include "ir/evaluate.hpp"
+#include "passes/rewrite.hpp"
+#include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
 #include "runtime/engine_file.hpp"
+#include "runtime/other_ranks.hpp"
+#include "runtime/profiles.hpp"
 #include "runtime/target.hpp"
 
 namespace ingot {
@@ -39,8 +44,17 @@ class BorrowedContext {
   std::list<Context> borrowed_;  // A list, so that giving it back cannot fail.
 };
 
-void log_other_device(const std::filesystem::path& path, Device device, const LoadOptions& options) {
-  std::string line = format("'{}' was built for {}, and is compiled again for {}", path.string(),
+/// It shares the weights.
+Model copy_of(const Model& model) {
+  Model copy{{}, model.input_names, model.output_names, model.checks, model.coded_types};
+  ValueMap mapped;
+  for (const auto& node : model.graph.nodes()) mapped.copy(*node, mapped(node->inputs), copy.graph);
+  copy.graph.outputs = mapped(model.graph.outputs);
+  return copy;
+}
+
+void log_other_device(std::string_view name, Device device, const LoadOptions& options) {
+  std::string line = format("{} was built for {}, and is compiled again for {}", name,
                             device.is_gpu() ? "the CPU" : "a GPU", device.name());
   if (options.device.kind == Device::Kind::automatic) line += format(": {}", gpu_obstacle(Device::cuda()));
   if (options.log) {
@@ -48,6 +62,17 @@ void log_other_device(const std::filesystem::path& path, Device device, const Lo
   } else {
     std::fputs(format("ingot: {}\n", line).c_str(), stderr);
   }
+}
+
+Engine compile_file(EngineFile file, std::string_view name, const LoadOptions& options) {
+  const bool stays_on_cpu = options.device.kind == Device::Kind::automatic && !file.built_for_gpu;
+  const Device device = stays_on_cpu ? Device::cpu() : usable_device(options.device);
+  if (device.is_gpu() != file.built_for_gpu) {
+    log_other_device(name, device, options);
+    file.tuning.clear();
+  }
+  return Engine(std::make_shared<const CompiledModel>(std::move(file.recipe), device, options.threads, file.tuning,
+                                                      options.progress));
 }
 
 }  // namespace
@@ -77,6 +102,20 @@ std::vector<Shapes> Engine::profiles() const {
   return profiles;
 }
 
+const std::vector<ShapeRange>& Engine::ranges() const { return compiled().recipe.ranges; }
+
+Shapes Engine::output_shapes(const Shapes& input_shapes) const {
+  const Model& model = model_for(compiled().recipe, input_shapes);
+  const Bindings bindings = bind_shapes(model, in_model_order("input", inputs(), input_shapes));
+  Shapes shapes;
+  for (size_t i = 0; i < model.output_names.size(); ++i) {
+    Sizes& shape = shapes[model.output_names[i]];
+    for (const Dim& size : model.graph.outputs[i].shape())
+      shape.push_back(depends_on_data(size) ? -1 : size.evaluate(bindings));
+  }
+  return shapes;
+}
+
 std::vector<StepInfo> Engine::steps() const {
   std::vector<StepInfo> steps;
   for (const StepReport& step : compiled().program->steps()) {
@@ -97,18 +136,44 @@ void Engine::reset_state() const {
 
 Context Engine::context() const { return Context(state_->compiled); }
 
-void Engine::save(const std::filesystem::path& path) const { write_engine_file(path, compiled()); }
+Engine Engine::tuned_for(const std::vector<Shapes>& shapes, const Progress& progress) const {
+  const Recipe& old = compiled().recipe;
+  std::vector<Shapes> fitting = shapes;
+  // The other ranks are compiled only when they arrive.
+  std::erase_if(fitting, [&](const Shapes& set) { return &model_for(old, set) != &old.model; });
+  Recipe recipe{.model = copy_of(old.model),
+                .precision = old.precision,
+                .profiles = choose_profiles(old.model, fitting),
+                .wide_layers = old.wide_layers,
+                .accuracy = old.accuracy,
+                .ranges = old.ranges};
+  std::ranges::transform(old.other_ranks, std::back_inserter(recipe.other_ranks), copy_of);
+  return Engine(std::make_shared<const CompiledModel>(std::move(recipe), device(), compiled().threads(), "", progress));
+}
+
+void Engine::save(const std::filesystem::path& path) const {
+  write_engine_file([&](std::span<const std::string_view> pieces) { write_file(path, pieces); }, compiled());
+}
+
+std::string Engine::serialize() const {
+  std::string bytes;
+  const auto join = [&](std::span<const std::string_view> pieces) {
+    size_t size = 0;
+    for (const std::string_view piece : pieces) size += piece.size();
+    bytes.reserve(size);
+    for (const std::string_view piece : pieces) bytes += piece;
+  };
+  write_engine_file(join, compiled());
+  return bytes;
+}
 
 Engine load(const std::filesystem::path& path, const LoadOptions& options) {
-  EngineFile file = read_engine_file(path);
-  const bool stays_on_cpu = options.device.kind == Device::Kind::automatic && !file.built_for_gpu;
-  const Device device = stays_on_cpu ? Device::cpu() : usable_device(options.device);
-  if (device.is_gpu() != file.built_for_gpu) {
-    log_other_device(path, device, options);
-    file.tuning.clear();
-  }
-  return Engine(std::make_shared<const CompiledModel>(std::move(file.recipe), device, options.threads, file.tuning,
-                                                      options.progress));
+  return compile_file(read_engine_file(path), format("'{}'", path.string()), options);
+}
+
+Engine deserialize(std::string_view bytes, const LoadOptions& options) {
+  return compile_file(located("the serialized engine", [&] { return decode_engine_file(aligned_copy(bytes)); }),
+                      "the engine", options);
 }
 
 }  // namespace ingot

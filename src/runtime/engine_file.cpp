@@ -4,9 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "ops/text.hpp"
-#include "runtime/container.hpp"
 
 namespace ingot {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeRange, min, opt, max)
+
 namespace {
 
 using nlohmann::json;
@@ -84,14 +86,25 @@ EngineFile decode(const MappedFile& file) {
                      .profiles = metadata.at("profiles").get<std::vector<Bindings>>(),
                      .wide_layers = metadata.at("wide_layers").get<std::set<std::string>>(),
                      .accuracy = decode_accuracy(metadata.at("accuracy")),
-                     .other_ranks = std::move(models)},
+                     .other_ranks = std::move(models),
+                     .ranges = metadata.at("ranges").get<std::vector<ShapeRange>>()},
           .built_for_gpu = metadata.at("device") == "cuda",
           .tuning = std::string(sections[tuning_section])};
 }
 
+/// The only one, or else that of the default signature.
+std::filesystem::path engine_in(const std::filesystem::path& folder) {
+  const auto engines = engines_in(folder);
+  if (engines.empty()) refuse_foreign("it is a folder");
+  const auto chosen = engines.size() == 1 ? engines.begin() : engines.find("serving_default");
+  if (chosen != engines.end()) return chosen->second;
+  throw Error({.cause = format("it holds engines for {} signatures, and none is the default", engines.size()),
+               .fix = format("pass the file of one, such as '{}'", engines.begin()->second.string())});
+}
+
 }  // namespace
 
-void write_engine_file(const std::filesystem::path& path, const CompiledModel& compiled) {
+void write_engine_file(const Sink& sink, const CompiledModel& compiled) {
   Tensors weights;
   std::string model = print_model(compiled.recipe.model, weights);
   for (const Model& other : compiled.recipe.other_ranks) model += model_separator + print_model(other, weights);
@@ -103,6 +116,7 @@ void write_engine_file(const std::filesystem::path& path, const CompiledModel& c
                                      {"device", compiled.device.is_gpu() ? "cuda" : "cpu"},
                                      {"precision", name_of(compiled.recipe.precision)},
                                      {"profiles", compiled.recipe.profiles},
+                                     {"ranges", compiled.recipe.ranges},
                                      {"wide_layers", compiled.recipe.wide_layers},
                                      {"accuracy", encode_accuracy(compiled.recipe.accuracy)},
                                      {"weights", weight_types}})
@@ -110,19 +124,31 @@ void write_engine_file(const std::filesystem::path& path, const CompiledModel& c
   const std::string tuning = compiled.program->tuning();
   std::vector<std::string_view> sections = {metadata, model, tuning};
   for (const Tensor& weight : weights) sections.push_back(weight.bytes());
-  write_sections(path, sections);
+  write_sections(sink, sections);
+}
+
+EngineFile decode_engine_file(const MappedFile& file) {
+  try {
+    return decode(file);
+  } catch (const json::exception&) {
+    refuse_damaged("its metadata cannot be read");
+  }
 }
 
 EngineFile read_engine_file(const std::filesystem::path& path) {
   return located(format("file '{}'", path.string()), [&] {
-    // A folder is most likely a SavedModel.
-    if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) refuse_foreign("it is a folder");
-    try {
-      return decode(map_file(path));
-    } catch (const json::exception&) {
-      refuse_damaged("its metadata cannot be read");
-    }
+    if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return read_engine_file(engine_in(path));
+    return decode_engine_file(map_file(path));
   });
+}
+
+std::map<std::string, std::filesystem::path> engines_in(const std::filesystem::path& folder) {
+  std::map<std::string, std::filesystem::path> engines;
+  std::error_code ignored;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder / "assets", ignored)) {
+    if (file.extension() == ".ingot" && std::filesystem::is_regular_file(file, ignored)) engines[file.stem()] = file;
+  }
+  return engines;
 }
 
 }  // namespace ingot

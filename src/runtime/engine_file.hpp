@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/compiled_model.hpp"
+#include "runtime/container.hpp"
 
 namespace ingot {
 
@@ -10,9 +11,12 @@ struct EngineFile {
   std::string tuning;
 };
 
-void write_engine_file(const std::filesystem::path& path, const CompiledModel& compiled);
+void write_engine_file(const Sink& sink, const CompiledModel& compiled);
 
 /// Verifies every checksum.
+EngineFile decode_engine_file(const MappedFile& file);
+
+/// The same for a file, or for a SavedModel that holds one.
 EngineFile read_engine_file(const std::filesystem::path& path);
 
 }  // namespace ingot

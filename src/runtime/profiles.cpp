@@ -116,4 +116,30 @@ std::vector<Bindings> default_profiles(const Model& model) {
   return profiles;
 }
 
+std::vector<Bindings> choose_profiles(const Model& model, const std::vector<Shapes>& requested) {
+  if (requested.empty()) return default_profiles(model);
+  std::vector<Bindings> profiles;
+  for (const Shapes& shapes : requested) {
+    Bindings profile = profile_for(model, shapes);
+    if (std::ranges::count(profiles, profile) == 0) profiles.push_back(std::move(profile));
+  }
+  return profiles;
+}
+
+ShapeRange completed_range(const Model& model, const ShapeRange& range) {
+  const Bindings opt = profile_for(model, range.opt);
+  ShapeRange whole{input_shapes_at(model, profile_for(model, range.min, opt)), input_shapes_at(model, opt),
+                   input_shapes_at(model, profile_for(model, range.max, opt))};
+  for (const auto& [name, usual] : whole.opt) {
+    const Sizes& least = whole.min.at(name);
+    const Sizes& most = whole.max.at(name);
+    if (std::ranges::equal(least, usual, std::less_equal()) && std::ranges::equal(usual, most, std::less_equal()))
+      continue;
+    throw Error({.where = format("input '{}'", name),
+                 .cause = format("its shapes are out of order: min {}, opt {}, max {}", least, usual, most),
+                 .fix = "make min <= opt <= max on every axis"});
+  }
+  return whole;
+}
+
 }  // namespace ingot

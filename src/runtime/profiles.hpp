@@ -1,7 +1,7 @@
 // Chooses values for a model's symbols: the sizes to tune for, or to measure at.
 #pragma once
 
-#include "ingot/array.hpp"
+#include "ingot/engine.hpp"
 #include "ir/graph.hpp"
 
 namespace ingot {
@@ -12,5 +12,12 @@ Bindings profile_for(const Model& model, const Shapes& given, const Bindings& pr
 
 /// Batches of 1 and of 32. Fewer if they come to the same, or if the model's checks reject every guess.
 std::vector<Bindings> default_profiles(const Model& model);
+
+/// One for each distinct set of shapes, or else the default ones.
+std::vector<Bindings> choose_profiles(const Model& model, const std::vector<Shapes>& requested);
+
+/// With shapes for the inputs that `range` leaves out. Throws if the model cannot take one, or if they are out of
+/// order.
+ShapeRange completed_range(const Model& model, const ShapeRange& range);
 
 }  // namespace ingot

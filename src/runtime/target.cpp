@@ -39,6 +39,10 @@ Device Device::named(std::string_view name) {
   throw Error({.cause = format("there is no device named '{}'", name), .fix = "choose auto, cpu, cuda or cuda:N"});
 }
 
+Device Device::current() {
+  return usable_device({}).is_gpu() ? usable_device(cuda(ingot::cuda::current_device())) : cpu();
+}
+
 std::string Device::name() const {
   if (is_gpu()) return format("cuda:{}", index);
   return kind == Kind::cpu ? "cpu" : "auto";

@@ -44,6 +44,7 @@ def test_layout_is_as_documented(dense_file, device):
         "wide_layers": [],
         "accuracy": None,
         "profiles": [{"batch": 1}, {"batch": 32}],
+        "ranges": [],
         "weights": [{"dtype": "float32", "shape": [48, 40]}],
     }
     assert b"matmul" in model

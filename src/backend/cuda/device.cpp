@@ -41,6 +41,11 @@ CUmemoryPool result_pool(int device) {
 
 }  // namespace
 
+int current_device() {
+  CUdevice device = 0;
+  return driver().cuCtxGetDevice(&device) == CUDA_SUCCESS ? device : 0;
+}
+
 int architecture_of(int device) {
   return 10 * device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
          device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
@@ -126,15 +131,24 @@ void synchronize(int device, void* stream) {
   check(driver().cuStreamSynchronize(as_stream(stream)));
 }
 
+std::shared_ptr<void> mark_time(int device, void* stream) {
+  const ContextScope scope(device);
+  return recorded_event(device, stream, CU_EVENT_DEFAULT);
+}
+
+double milliseconds_between(int device, void* start, void* end) {
+  const ContextScope scope(device);
+  check(driver().cuEventSynchronize(static_cast<CUevent>(end)));
+  float milliseconds = 0;
+  check(driver().cuEventElapsedTime(&milliseconds, static_cast<CUevent>(start), static_cast<CUevent>(end)));
+  return milliseconds;
+}
+
 double time_on_stream(int device, void* stream, const std::function<void()>& enqueue) {
   const ContextScope scope(device);
-  const auto start = recorded_event(device, stream, CU_EVENT_DEFAULT);
+  const auto start = mark_time(device, stream);
   enqueue();
-  const auto end = recorded_event(device, stream, CU_EVENT_DEFAULT);
-  check(driver().cuEventSynchronize(end.get()));
-  float milliseconds = 0;
-  check(driver().cuEventElapsedTime(&milliseconds, start.get(), end.get()));
-  return milliseconds;
+  return milliseconds_between(device, start.get(), mark_time(device, stream).get());
 }
 
 }  // namespace ingot::cuda

@@ -12,6 +12,9 @@ namespace ingot::cuda {
 /// Why GPU `device` cannot be used, or nothing if it can.
 std::optional<std::string> why_unusable(int device);
 
+/// The GPU of the CUDA context that is current on this thread, or else 0. The driver must be usable.
+int current_device();
+
 /// The compute capability, such as 90.
 int architecture_of(int device);
 
@@ -46,6 +49,12 @@ void synchronize(int device, void* stream);
 
 /// Waits for every stream. For destructors: a failure is left for the next call to report.
 void drain(int device) noexcept;
+
+/// Queues an event, which notes when `stream` gets to it.
+std::shared_ptr<void> mark_time(int device, void* stream);
+
+/// Waits for the mark `end`.
+double milliseconds_between(int device, void* start, void* end);
 
 /// The milliseconds that the GPU spends on what `enqueue` puts on `stream`.
 double time_on_stream(int device, void* stream, const std::function<void()>& enqueue);

@@ -21,6 +21,7 @@ struct Driver {
   INGOT_IMPORT(cuDevicePrimaryCtxRetain);
   INGOT_IMPORT(cuCtxPushCurrent);
   INGOT_IMPORT(cuCtxPopCurrent);
+  INGOT_IMPORT(cuCtxGetDevice);
   INGOT_IMPORT(cuCtxSynchronize);
   INGOT_IMPORT(cuMemAlloc);
   INGOT_IMPORT(cuMemFree);

@@ -144,9 +144,9 @@ class ModelImporter {
 }  // namespace
 }  // namespace onnx
 
-std::vector<Model> import_onnx(const std::filesystem::path& file, const ImportOptions& options) {
+std::vector<Model> import_onnx(const std::filesystem::path& file, const MappedFile& mapped,
+                               const ImportOptions& options) {
   return located(format("file '{}'", file.string()), [&] {
-    const MappedFile mapped = map_file(file);
     const onnx::ModelProto model = onnx::parse_file(mapped.bytes);
     onnx::TensorReader tensors(file, mapped);
     return onnx::ModelImporter(model, tensors, options)
