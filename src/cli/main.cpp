@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "commands.hpp"
 #include "interrupt.hpp"
+#include "trtexec/trtexec.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -129,9 +130,13 @@ void add_commands(CLI::App& app, Request& request) {
       add_command(app, request, inspect_command, "inspect", "ENGINE_OR_MODEL", "List inputs, outputs and steps");
   inspect.add_flag("--json", request.json, "Print JSON");
   add_build_options(inspect, request);
+
+  app.add_subcommand("trtexec", "Build and measure with the flags and the output of TensorRT's trtexec");
 }
 
 int run_command_line(int argc, char** argv) {
+  // Its flags follow other rules.
+  if (argc > 1 && argv[1] == std::string_view("trtexec")) return trtexec::run({argv + 2, argv + argc});
   Request request;
   CLI::App app("Ingot compiles TensorFlow and ONNX models into engines for NVIDIA GPUs and CPUs.", "ingot");
   app.set_version_flag("--version", format("ingot {}", version()));
