@@ -1,4 +1,5 @@
 #include "import/tf/translator.hpp"
+#include "import/tf/expansion.hpp"
 
 #include <algorithm>
 
@@ -136,6 +137,7 @@ Outcome Translator::call(std::string_view function_name, const Data& arguments) 
   const FunctionDef& definition = callee.definition;
   if (callee.is_running) refuse("functions that call themselves");
   if (call_depth_ == max_depth) refuse(format("calls nested more than {} deep", max_depth));
+  if (call_depth_ == 0) require_bounded_expansion(*this, function_name, max_depth);
   require(arguments.size() == definition.arguments.size(), "the function '{}' takes {} arguments, not {}",
           function_name, definition.arguments.size(), arguments.size());
   Feeds feeds;
