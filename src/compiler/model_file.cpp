@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include "import/onnx/importer.hpp"
 #include "import/onnx/tensor_names.hpp"
@@ -21,7 +22,6 @@ constexpr const char* accepted_kinds = "pass a SavedModel's folder, a frozen Gra
 
 [[noreturn]] void refuse_folder(const fs::path& folder) {
   const std::string cause = format("the folder holds no {}", saved_model_file);
-  // TensorFlow Serving keeps each version of a model in a numbered folder.
   std::vector<fs::path> models;
   std::error_code ignored;
   for (const fs::path& entry : fs::directory_iterator(folder, ignored)) {
@@ -31,6 +31,22 @@ constexpr const char* accepted_kinds = "pass a SavedModel's folder, a frozen Gra
   }
   if (models.empty()) refuse(cause, accepted_kinds);
   refuse(cause, format("pass the model inside it, such as '{}'", std::ranges::max(models).string()));
+}
+
+/// The folder itself, or else the highest of the numbered versions in it, as TensorFlow Serving chooses.
+fs::path saved_model_in(const fs::path& folder) {
+  std::error_code ignored;
+  if (fs::exists(folder / saved_model_file, ignored)) return folder;
+  std::map<std::uint64_t, fs::path> versions;
+  for (const fs::path& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.filename();
+    const char* end = name.data() + name.size();
+    std::uint64_t number = 0;
+    if (std::from_chars(name.data(), end, number).ptr == end && fs::exists(entry / saved_model_file, ignored))
+      versions[number] = entry;
+  }
+  if (versions.empty()) refuse_folder(folder);
+  return versions.rbegin()->second;
 }
 
 [[noreturn]] void refuse_extension(const std::string& extension) {
@@ -68,10 +84,7 @@ std::vector<Model> import_by_kind(const ModelSource& source, const ImportOptions
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
   if (failure) refuse(format("it cannot be read: {}", failure.message()), "check the path and its permissions");
-  if (fs::is_directory(status)) {
-    if (!fs::exists(path / saved_model_file, failure)) refuse_folder(path);
-    return import_saved_model(path, options);
-  }
+  if (fs::is_directory(status)) return import_saved_model(saved_model_in(path), options);
   if (is_engine_file(path)) {
     refuse("it is an engine already", "open it with `ingot run` or ingot.load(), or pass the model that it came from");
   }

@@ -54,8 +54,8 @@ def test_other_kinds_of_file(tmp_path, name, advice):
 
 def test_folder_that_is_not_a_saved_model(tmp_path):
     assert_refused(lambda: ingot.build(tmp_path), "no saved_model.pb")
-    shutil.copytree(DIGITS / "model", tmp_path / "3")
-    assert_refused(lambda: ingot.build(tmp_path), str(tmp_path / "3"))
+    shutil.copytree(DIGITS / "model", tmp_path / "final")
+    assert_refused(lambda: ingot.build(tmp_path), str(tmp_path / "final"))
 
 
 def test_engines_and_models_are_told_apart(dense_model, dense_file):
