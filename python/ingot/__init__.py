@@ -6,6 +6,7 @@ from ingot._build import build, deserialize, load
 from ingot._context import Context
 from ingot._engine import Accuracy, Engine, Step, TensorInfo
 from ingot._native import Error, supported_ops
+from ingot._verify import Finding, Verification, verify
 
 __version__ = _native.version()
 
@@ -15,10 +16,13 @@ __all__ = [
     "DeviceArray",
     "Engine",
     "Error",
+    "Finding",
     "Step",
     "TensorInfo",
+    "Verification",
     "build",
     "deserialize",
     "load",
     "supported_ops",
+    "verify",
 ]

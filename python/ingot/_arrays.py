@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ingot import _native
-from ingot._arguments import error, require_names
+from ingot._arguments import error, number, require_names
 
 # DLPack's numbers.
 _GPU_DEVICE_TYPES = (2, 13)
@@ -144,18 +144,26 @@ class Signature:
     def __init__(self, engine: _native.Engine) -> None:
         self.input_names = [tensor.name for tensor in engine.inputs]
         self.output_names = [tensor.name for tensor in engine.outputs]
-        self._sequences = {tensor.name for tensor in engine.inputs if tensor.is_sequence}
+        roles = {"input": engine.inputs, "output": engine.outputs}
+        self._sequences = {(role, tensor.name) for role in roles for tensor in roles[role] if tensor.is_sequence}
         self._optionals = {tensor.name for tensor in engine.inputs if tensor.is_optional}
 
-    def run(self, runner: _native.Engine | _native.Context, inputs: Mapping[str, object]) -> dict[str, Any]:
+    def run(
+        self, runner: _native.Engine | _native.Context, inputs: Mapping[str, object], timeout: float | None = None
+    ) -> dict[str, Any]:
+        if timeout is not None:
+            return _native.call_within(number("the timeout", timeout), lambda: self.run(runner, inputs))
         if (plain := runner.run_plain(inputs, self.output_names, _result)) is not None:
             return plain
-        require_names("the inputs", inputs, self.input_names)
-        given = {name: value for name, value in inputs.items() if value is not None or name not in self._optionals}
-        results = runner.run({name: self._view(name, value) for name, value in given.items()})
+        results = runner.run(self.view_inputs(inputs))
         return {name: _result(results.get(name)) for name in self.output_names}
 
-    def _view(self, name: str, value: object) -> _native.Array:
-        if name in self._sequences and isinstance(value, list | tuple):
-            return _native.list_of([view_input(f"input '{name}', item {i}", item) for i, item in enumerate(value)])
-        return view_input(f"input '{name}'", value)
+    def view_inputs(self, inputs: Mapping[str, object]) -> dict[str, _native.Array]:
+        require_names("the inputs", inputs, self.input_names)
+        given = {name: value for name, value in inputs.items() if value is not None or name not in self._optionals}
+        return {name: self.view("input", name, value) for name, value in given.items()}
+
+    def view(self, role: str, name: str, value: object) -> _native.Array:
+        if (role, name) in self._sequences and isinstance(value, list | tuple):
+            return _native.list_of([view_input(f"{role} '{name}', item {i}", item) for i, item in enumerate(value)])
+        return view_input(f"{role} '{name}'", value)

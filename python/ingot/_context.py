@@ -56,6 +56,6 @@ class Context:
         """The next call starts from the model's saved values."""
         self._context.reset_state()
 
-    def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
+    def run(self, inputs: Mapping[str, object], *, timeout: float | None = None) -> dict[str, Any]:
         """As `Engine.run`, in this context."""
-        return self._signature.run(self._context, inputs)
+        return self._signature.run(self._context, inputs, timeout)

@@ -99,13 +99,14 @@ class Engine:
         """A few lines for people: the device, the precision, the inputs and outputs, the steps and the memory."""
         return self._engine.summary()
 
-    def run(self, inputs: Mapping[str, object]) -> dict[str, Any]:
+    def run(self, inputs: Mapping[str, object], *, timeout: float | None = None) -> dict[str, Any]:
         """Runs one call and waits for it.
 
         The results are NumPy arrays, or `DeviceArray`s if the engine and any input are on a GPU. A sequence is a
-        list of them, and an empty optional is None.
+        list of them, and an empty optional is None. A model's loops end with an `Error` after `timeout` seconds, and
+        on Ctrl-C.
         """
-        return self._signature.run(self._engine, inputs)
+        return self._signature.run(self._engine, inputs, timeout)
 
     def __call__(self, /, *unnamed: object, **inputs: object) -> dict[str, Any]:
         if unnamed:

@@ -171,5 +171,20 @@ def build(
 def load(
     source: NDArray[np.uint8] | str | os.PathLike[str], device: str, threads: int, log: Callable[[str], None], /
 ) -> Engine: ...
+
+class Finding:
+    subject: str
+    detail: str
+    failed: bool
+
+class Verification:
+    findings: list[Finding]
+    passed: bool
+    def text(self) -> str: ...
+
+def verify(
+    engine: Engine, inputs: dict[str, Array] | None, expected: dict[str, Array], tolerance: float | None, /
+) -> Verification: ...
+def call_within(seconds: float, work: Callable[[], dict[str, Any]], /) -> dict[str, Any]: ...
 def supported_ops() -> dict[str, list[str]]: ...
 def version() -> str: ...

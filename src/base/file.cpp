@@ -50,6 +50,12 @@ bool write_all(int file, std::span<const std::string_view> pieces) {
   return true;
 }
 
+/// What a clone holds in place of a large file until it is fetched.
+bool is_lfs_pointer(std::string_view bytes) {
+  constexpr std::size_t longest = 1024;
+  return bytes.size() < longest && bytes.starts_with("version https://git-lfs.github.com/spec/");
+}
+
 }  // namespace
 
 MappedFile map_file(const std::filesystem::path& path) {
@@ -64,7 +70,13 @@ MappedFile map_file(const std::filesystem::path& path) {
   if (size == 0) return {};
   void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (address == MAP_FAILED) throw unreadable(errno);
-  return {{static_cast<const char*>(address), size}, {address, Unmap{size}}};
+  MappedFile mapped{{static_cast<const char*>(address), size}, {address, Unmap{size}}};
+  if (is_lfs_pointer(mapped.bytes)) {
+    throw Error({.where = format("file '{}'", path.string()),
+                 .cause = "it is a Git LFS pointer, not the file itself",
+                 .fix = "fetch the file with `git lfs pull`"});
+  }
+  return mapped;
 }
 
 bool is_mapping(const std::shared_ptr<const void>& owner) { return std::get_deleter<Unmap>(owner) != nullptr; }

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
+#include <set>
 
 #include "base/error.hpp"
 #include "ingot/ingot.hpp"
@@ -31,9 +33,16 @@ Engine load_engine(const Request& request) {
               {.device = request.options.device, .threads = request.options.threads, .progress = std::ref(line)});
 }
 
+/// Loading says best what is wrong with such a file.
+bool is_named_as_engine(const fs::path& path) {
+  const std::set<fs::path> extensions = {".ingot", ".engine", ".plan", ".trt"};
+  std::error_code ignored;
+  return extensions.contains(path.extension()) && fs::is_regular_file(path, ignored);
+}
+
 Engine open_engine_or_model(const Request& request) {
   if (request.build_option.empty() && !engines_in(request.path).empty()) return load_engine(request);
-  if (!is_engine_file(request.path)) return build_model(request);
+  if (!is_engine_file(request.path) && !is_named_as_engine(request.path)) return build_model(request);
   if (!request.build_option.empty()) {
     throw Error({.where = format("file '{}'", request.path),
                  .cause = format("it is an engine, and {} applies only to a model", request.build_option),
@@ -45,6 +54,16 @@ Engine open_engine_or_model(const Request& request) {
 Arrays read_inputs(const Engine& engine, const std::string& file) {
   if (file.empty()) return {};
   return gather_sequences(engine.inputs(), read_npz(file, engine.inputs().empty() ? "" : engine.inputs().front().name));
+}
+
+/// Any output may be left out.
+Arrays read_expected(const Engine& engine, const std::string& file) {
+  if (file.empty()) return {};
+  std::vector<TensorInfo> outputs = engine.outputs();
+  for (TensorInfo& output : outputs) output.is_optional = true;
+  Arrays expected = gather_sequences(outputs, read_npz(file, outputs.empty() ? "" : outputs.front().name));
+  if (!expected.empty()) return expected;
+  throw Error({.where = format("file '{}'", file), .cause = "it holds no arrays", .fix = "save the outputs by name"});
 }
 
 }  // namespace
@@ -81,7 +100,9 @@ void run_command(const Request& request) {
     throw Error({.cause = format("the model needs inputs, such as '{}'", engine.inputs().front().name),
                  .fix = "save them with numpy.savez, and pass the file with --inputs"});
   }
-  const Arrays results = spread_sequences(engine.run(read_inputs(engine, request.inputs_file)));
+  const Arrays inputs = read_inputs(engine, request.inputs_file);
+  const Deadline deadline{Deadline::Seconds(request.timeout)};
+  const Arrays results = spread_sequences(engine.run(inputs));
   without_interruption([&] { write_npz(request.output, results); });
   // The archive itself may be going to standard output.
   for (const auto& [name, array] : results)
@@ -105,6 +126,20 @@ void bench_command(const Request& request) {
 void inspect_command(const Request& request) {
   const Engine engine = open_engine_or_model(request);
   fmt::print("{}\n", request.json ? engine_json(engine) : engine_text(engine));
+}
+
+void verify_command(const Request& request) {
+  const Engine engine = load_engine(request);
+  VerifyOptions options{.expected = read_expected(engine, request.expected_file), .tolerance = request.tolerance};
+  if (!request.inputs_file.empty()) options.inputs = read_inputs(engine, request.inputs_file);
+  const Verification found = verify(engine, options);
+  fmt::print("{}\n", found.text());
+  const auto failed = std::ranges::find_if(found.findings, &Finding::failed);
+  if (failed == found.findings.end()) return;
+  std::fflush(stdout);
+  throw Error({.where = format("file '{}'", request.path),
+               .cause = format("{}: {}", failed->subject, failed->detail),
+               .fix = "check the arrays and --tolerance, or build the engine again on this machine"});
 }
 
 }  // namespace ingot::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ingot/build.hpp"
+#include "ingot/deadline.hpp"
 
 namespace ingot::cli {
 
@@ -9,6 +10,9 @@ struct Request {
   std::string path;  ///< The model or the engine.
   std::string output;
   std::string inputs_file;
+  std::string expected_file;
+  std::optional<double> tolerance;
+  double timeout = Deadline::never.count();
   std::string precision = "fp32";
   std::string calibration_method = "auto";
   BuildOptions options;
@@ -24,5 +28,6 @@ void build_command(const Request& request);
 void run_command(const Request& request);
 void bench_command(const Request& request);
 void inspect_command(const Request& request);
+void verify_command(const Request& request);
 
 }  // namespace ingot::cli

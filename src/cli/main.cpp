@@ -118,6 +118,9 @@ void add_commands(CLI::App& app, Request& request) {
   CLI::App& run = add_command(app, request, run_command, "run", "ENGINE_OR_MODEL", "Run once on arrays from a file");
   run.add_option("--inputs", request.inputs_file, "The inputs by name, or a lone .npy file")->type_name("IN.npz");
   run.add_option("-o,--output", request.output, "The file for the outputs")->required()->type_name("OUT.npz");
+  run.add_option("--timeout", request.timeout, "End the model's loops after this long")
+      ->check(CLI::PositiveNumber.description(""))
+      ->type_name("SECONDS");
   add_build_options(run, request);
 
   CLI::App& bench = add_command(app, request, bench_command, "bench", "ENGINE", "Measure the time of a call");
@@ -130,6 +133,15 @@ void add_commands(CLI::App& app, Request& request) {
       add_command(app, request, inspect_command, "inspect", "ENGINE_OR_MODEL", "List inputs, outputs and steps");
   inspect.add_flag("--json", request.json, "Print JSON");
   add_build_options(inspect, request);
+
+  CLI::App& verify =
+      add_command(app, request, verify_command, "verify", "ENGINE", "Check an engine file and its results");
+  verify.add_option("--inputs", request.inputs_file, "Compare with the reference evaluator on these")
+      ->type_name("IN.npz");
+  verify.add_option("--expected", request.expected_file, "Compare with these outputs instead")->type_name("OUT.npz");
+  verify
+      .add_option("--tolerance", request.tolerance, "The relative error allowed; the default depends on the precision")
+      ->type_name("E");
 
   app.add_subcommand("trtexec", "Build and measure with the flags and the output of TensorRT's trtexec");
 }

@@ -5,6 +5,7 @@
 
 #include "backend/cuda/device.hpp"
 #include "flow/memory.hpp"
+#include "ingot/deadline.hpp"
 #include "ir/evaluate.hpp"
 #include "ops/effects.hpp"
 #include "ops/lists.hpp"
@@ -92,7 +93,7 @@ class Interpreter final : public Executor {
       if (!written_.empty()) synchronize(stream);  // A call that fails leaves the state as it was.
       for (auto& [key, cell] : written_) state_[key] = std::move(cell);
       return results;
-    } catch (const Error&) {
+    } catch (...) {
       synchronize(stream);  // Kernels may still read the inputs, and a fault of theirs came first.
       throw;
     }
@@ -183,6 +184,7 @@ class Interpreter final : public Executor {
 
   Cells run_loop(const Action& action, Cells operands) {
     while (true) {
+      Deadline::check();
       bind(action, operands);
       if (!*on_host(*run_block(action.regions[0], operands).front()).data<bool>()) return operands;
       Cells arguments = operands;
@@ -192,6 +194,7 @@ class Interpreter final : public Executor {
   }
 
   Cells run_segment(const Action& action, const Cells& operands) {
+    Deadline::check();
     const bool gpu = action.segment->on_gpu;
     SegmentRunner& runner = runners_[action.segment->number];
     for (auto& [name, value] : runner.sizes) {

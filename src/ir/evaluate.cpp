@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ingot/deadline.hpp"
+
 namespace ingot {
 namespace {
 
@@ -58,6 +60,7 @@ Tensors evaluate(const Graph& graph, std::span<const Tensor> inputs, Bindings bi
   };
   for (size_t i = 0; i < inputs.size(); ++i) known[graph.parameters().at(i)] = inputs[i];
   for (const auto& node : graph.nodes()) {
+    Deadline::check();
     if (node->op.is<Parameter>()) continue;
     Tensors results =
         located(node->source, [&] { return node->op.evaluate({take(node->inputs), node->types, bindings}); });

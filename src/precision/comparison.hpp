@@ -23,6 +23,8 @@ class Comparison {
   /// The model's outputs, and then the tensors that stand in for some of them.
   const Values& outputs() const { return outputs_; }
   bool has_stand_ins() const { return outputs_.size() > own_outputs_; }
+  /// Whether the output follows from no such decision, and is not random.
+  bool is_steady(const std::string& output) const { return !exceptions_.contains(output); }
 
   /// The largest relative L2 error of an output that the engine has, over all the examples together. It is infinite if
   /// a call fails, or if a finite number is no longer finite.

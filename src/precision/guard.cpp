@@ -8,6 +8,7 @@
 #include "precision/report.hpp"
 #include "precision/search.hpp"
 #include "precision/synthetic.hpp"
+#include "runtime/profiles.hpp"
 
 namespace ingot::precision {
 namespace {
@@ -16,17 +17,6 @@ constexpr double unlimited = std::numeric_limits<double>::infinity();
 /// The multiply-adds of one quick trial, and of one full one.
 constexpr double quick_work = 1e10;
 constexpr double full_work = 1e11;
-
-double default_max_error(Precision precision) {
-  switch (precision) {
-    case Precision::tf32:
-    case Precision::fp16: return 0.007;
-    case Precision::bf16: return 0.03;
-    case Precision::int8: return 0.1;
-    case Precision::fp8: return 0.2;
-    default: return unlimited;
-  }
-}
 
 /// The products that have a pinned node as their epilogue, or are one.
 Sources products_of(const Graph& graph, const Sources& pinned) {
@@ -186,6 +176,17 @@ class Guard {
 };
 
 }  // namespace
+
+double default_max_error(Precision precision) {
+  switch (precision) {
+    case Precision::tf32:
+    case Precision::fp16: return 0.007;
+    case Precision::bf16: return 0.03;
+    case Precision::int8: return 0.1;
+    case Precision::fp8: return 0.2;
+    default: return unlimited;
+  }
+}
 
 BuildOptions checked_options(BuildOptions options) {
   if (options.max_error && !(*options.max_error >= 0)) {

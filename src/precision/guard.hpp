@@ -6,6 +6,9 @@
 
 namespace ingot::precision {
 
+/// The relative L2 error that the guard allows. Infinite for fp32.
+double default_max_error(Precision precision);
+
 /// Throws if an option of the precision makes no sense. A cache that was given as the samples becomes the cache.
 BuildOptions checked_options(BuildOptions options);
 

@@ -12,7 +12,4 @@ enum class Style : std::uint8_t { varied, positive, plain };
 /// The same for the same `seed`. Throws for an input that is not a tensor of numbers or strings.
 Arrays synthetic_inputs(const Model& model, const Bindings& sizes, Style style, unsigned seed);
 
-/// The sizes of the first profile, with a batch of one if the model takes that.
-Bindings smallest_sizes(const Model& model, std::span<const Bindings> profiles);
-
 }  // namespace ingot::precision

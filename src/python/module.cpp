@@ -15,19 +15,20 @@
 #include "base/error.hpp"
 #include "ingot/ingot.hpp"
 #include "plain_call.hpp"
+#include "signals.hpp"
 #include "strings.hpp"
 
 namespace ingot::python {
 namespace {
 
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using AsCall = nb::call_guard<Interruptible>;
 
 /// Shows progress, and lets Python's signal handlers run, so that Ctrl-C stops the work.
 Progress interruptible(ProgressLine& line) {
   return [&line](std::string_view stage, std::size_t done, std::size_t total) {
     line(stage, done, total);
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    run_signal_handlers();
   };
 }
 
@@ -122,8 +123,8 @@ void bind_array(nb::module_& module) {
 void bind_context(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def_prop_ro("stream", [](const Context& context) { return std::bit_cast<std::uintptr_t>(context.stream()); })
-      .def("output_shapes", &Context::output_shapes)
-      .def("run", &Context::run, WithoutGil())
+      .def("output_shapes", &Context::output_shapes, WithoutGil())
+      .def("run", &Context::run, AsCall())
       .def("run_plain", run_plain<Context>, nb::arg().none(), nb::arg(), nb::arg())
       .def("enqueue_plain", enqueue_plain, nb::arg().none(), nb::arg().none(), nb::arg())
       .def("synchronize", &Context::synchronize, WithoutGil())
@@ -133,13 +134,13 @@ void bind_context(nb::module_& module) {
           [](Context& context, const Arrays& inputs, const Arrays& outputs, std::uintptr_t stream) {
             context.enqueue(inputs, outputs, std::bit_cast<Stream>(stream));
           },
-          WithoutGil())
+          AsCall())
       .def(
           "enqueue_within",
           [](Context& context, const Arrays& inputs, const Arrays& outputs, std::uintptr_t stream) {
             context.enqueue_within(inputs, outputs, std::bit_cast<Stream>(stream));
           },
-          WithoutGil());
+          AsCall());
 }
 
 void bind_accuracy(nb::module_& module) {
@@ -184,6 +185,27 @@ void bind_model(nb::module_& module) {
       WithoutGil());
 }
 
+void bind_verify(nb::module_& module) {
+  nb::class_<Finding>(module, "Finding")
+      .def_ro("subject", &Finding::subject)
+      .def_ro("detail", &Finding::detail)
+      .def_ro("failed", &Finding::failed);
+  nb::class_<Verification>(module, "Verification")
+      .def_ro("findings", &Verification::findings)
+      .def_prop_ro("passed", &Verification::passed)
+      .def("text", &Verification::text);
+  module.def(
+      "verify",
+      [](const Engine& engine, const std::optional<Arrays>& inputs, const Arrays& expected,
+         std::optional<double> tolerance) { return verify(engine, {inputs, expected, tolerance}); },
+      nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), AsCall());
+}
+
+nb::object call_within(double seconds, const nb::callable& work) {
+  const Deadline deadline{Deadline::Seconds(seconds)};
+  return work();
+}
+
 void bind_engine(nb::module_& module) {
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
@@ -212,7 +234,7 @@ void bind_engine(nb::module_& module) {
       .def("serialize", engine_bytes)
       .def("steps", &Engine::steps)
       .def("summary", &Engine::summary)
-      .def("run", &Engine::run, WithoutGil())
+      .def("run", &Engine::run, AsCall())
       .def("run_plain", run_plain<const Engine>, nb::arg().none(), nb::arg(), nb::arg())
       .def("context", &Engine::context, WithoutGil())
       .def("save", &Engine::save, WithoutGil());
@@ -232,6 +254,8 @@ NB_MODULE(_native, module) {
   bind_addresses(module);
   bind_engine(module);
   bind_model(module);
+  bind_verify(module);
+  module.def("call_within", call_within);
   module.def("build", build_engine, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());
   module.def("load", load_engine, WithoutGil());

@@ -85,7 +85,7 @@ bool enqueue_plain(Context& context, nb::handle inputs, nb::handle outputs, std:
   const std::optional<Arrays> sources = plain_arrays(inputs, exchange, Access::read);
   const std::optional<Arrays> targets = sources ? plain_arrays(outputs, exchange, Access::write) : std::nullopt;
   if (!sources || !targets) return false;
-  const nb::gil_scoped_release unlocked;
+  const Interruptible scope;
   context.enqueue(*sources, *targets, stream);
   return true;
 }

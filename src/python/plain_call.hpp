@@ -7,6 +7,7 @@
 
 #include "exchange.hpp"
 #include "ingot/context.hpp"
+#include "signals.hpp"
 
 namespace ingot::python {
 
@@ -30,7 +31,7 @@ nb::object run_plain(Runner& runner, nb::handle inputs, const nb::list& output_n
   const std::optional<Arrays> arrays = plain_arrays(inputs, exchange, Access::read);
   if (!arrays) return nb::none();
   const Arrays results = [&] {
-    const nb::gil_scoped_release unlocked;
+    const Interruptible scope;
     return runner.run(*arrays);
   }();
   return plain_results(results, output_names, convert);

@@ -4,8 +4,16 @@
 
 #include "backend/common/program.hpp"
 #include "ingot/engine.hpp"
+#include "runtime/self_test.hpp"
 
 namespace ingot {
+
+/// What an engine's file says of the build that wrote it.
+struct Origin {
+  std::string release;
+  std::string hardware;  ///< See `hardware_name`.
+  std::optional<SelfTest> self_test;
+};
 
 /// All that an engine needs to be compiled again on any device.
 struct Recipe {
@@ -17,6 +25,7 @@ struct Recipe {
   /// The same model for inputs of other ranks, if it leaves them open. Not yet simplified. See other_ranks.hpp.
   std::vector<Model> other_ranks = {};
   std::vector<ShapeRange> ranges = {};
+  std::optional<Origin> origin = {};  ///< Of a loaded engine.
 };
 
 /// What an engine and its contexts share.

@@ -43,25 +43,52 @@ std::string_view bytes_of(const T* items, std::size_t count) {
 /// Such as "ptrt" or "ftrt", by the release.
 bool is_tensorrt_plan(std::string_view file) { return file.size() >= 4 && file.substr(1, 3) == "trt"; }
 
-Header read_header(std::string_view file) {
+/// ONNX files and saved_model.pb start with a small version number, and a GraphDef with the name of its first node.
+bool is_model(std::string_view file) {
+  constexpr std::string_view message_fields = "\x12\x1a\x22\x28\x32\x3a";
+  if (file.size() < 4) return false;
+  if (file[0] == '\x08') return message_fields.find(file[2]) != std::string_view::npos;
+  return file[0] == '\n' && file.substr(2, 4).find('\n') != std::string_view::npos;
+}
+
+bool has_most_of_magic(std::string_view file) {
+  std::size_t same = 0;
+  for (std::size_t i = 0; i < std::min(file.size(), magic.size()); ++i) same += file[i] == magic[i] ? 1 : 0;
+  return same > magic.size() / 2;
+}
+
+void require_magic(std::string_view file) {
+  if (file.empty()) {
+    throw Error({.cause = "it is empty", .fix = "copy the file again, or build it again from the model"});
+  }
+  if (magic.starts_with(file.substr(0, magic.size()))) return;
+  if (has_most_of_magic(file)) refuse_damaged("its first bytes are changed, as by a transfer in text mode");
   if (is_tensorrt_plan(file)) {
     throw Error({.cause = "it is one of TensorRT's own plan files, which only TensorRT can read",
                  .fix = "rebuild it from the model, as with `ingot trtexec --onnx=MODEL --saveEngine=FILE`"});
   }
-  if (!file.empty() && magic.starts_with(file)) refuse_damaged("it is cut short, inside its header");
-  if (!file.starts_with(magic)) refuse_foreign(file.empty() ? "it is empty" : "it does not start as one");
-  if (file.size() < table_offset) refuse_damaged("it is cut short, inside its header");
+  refuse_foreign(is_model(file) ? "it is a model" : "it does not start as one");
+}
+
+[[noreturn]] void refuse_truncated(std::string_view detail) {
+  throw Error({.cause = format("the engine is truncated: it is cut short, {}", detail),
+               .fix = "copy or download the file again, onto a disk that has room"});
+}
+
+Header read_header(std::string_view file) {
+  require_magic(file);
+  if (file.size() < table_offset) refuse_truncated("inside its header");
   Header header{};
   std::memcpy(&header, file.data() + magic.size(), sizeof(header));
-  if (header.version != format_version) {
-    throw Error({.cause = format("it has format version {}, and Ingot {} reads version {}", header.version, version(),
-                                 format_version),
-                 .fix = "use the release of Ingot that built it, or build it again from the model"});
+  if (header.version == 0) refuse_damaged("its format version is 0");
+  if (header.version > format_version) {
+    throw Error({.cause = format("it is from a newer Ingot: it has format version {}, and Ingot {} reads up to {}",
+                                 header.version, version(), format_version),
+                 .fix = "upgrade Ingot, or build the engine again from the model"});
   }
-  if (header.file_size != file.size()) {
-    refuse_damaged(format("it is {}, with {} bytes instead of {}",
-                          file.size() < header.file_size ? "cut short" : "too long", file.size(), header.file_size));
-  }
+  if (file.size() < header.file_size) refuse_truncated(format("with {} bytes of {}", file.size(), header.file_size));
+  if (file.size() > header.file_size)
+    refuse_damaged(format("it is too long, with {} bytes instead of {}", file.size(), header.file_size));
   return header;
 }
 
@@ -117,12 +144,16 @@ std::vector<std::string_view> read_sections(std::string_view file) {
     refuse_damaged("its table of sections fails its checksum");
   }
   std::vector<std::string_view> sections;
+  std::size_t end = table_offset + table_size;
   for (std::size_t i = 0; i < header.section_count; ++i) {
     TableEntry entry{};
     std::memcpy(&entry, table.data() + i * sizeof(entry), sizeof(entry));
-    if (entry.offset > file.size() || entry.size > file.size() - entry.offset) {
-      refuse_damaged(format("section {} lies outside the file", i));
+    if (entry.offset < end || entry.offset > file.size() || entry.size > file.size() - entry.offset) {
+      refuse_damaged(format("section {} is out of place", i));
     }
+    if (file.substr(end, entry.offset - end).find_first_not_of('\0') != std::string_view::npos)
+      refuse_damaged(format("the padding before section {} is not zeros", i));
+    end = entry.offset + entry.size;
     sections.push_back(file.substr(entry.offset, entry.size));
     if (checksum(sections.back()) != entry.checksum) refuse_damaged(format("section {} fails its checksum", i));
   }

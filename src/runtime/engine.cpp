@@ -152,7 +152,7 @@ Engine Engine::tuned_for(const std::vector<Shapes>& shapes, const Progress& prog
 }
 
 void Engine::save(const std::filesystem::path& path) const {
-  write_engine_file([&](std::span<const std::string_view> pieces) { write_file(path, pieces); }, compiled());
+  write_engine_file([&](std::span<const std::string_view> pieces) { write_file(path, pieces); }, *this);
 }
 
 std::string Engine::serialize() const {
@@ -163,7 +163,7 @@ std::string Engine::serialize() const {
     bytes.reserve(size);
     for (const std::string_view piece : pieces) bytes += piece;
   };
-  write_engine_file(join, compiled());
+  write_engine_file(join, *this);
   return bytes;
 }
 

@@ -1,9 +1,11 @@
 #include "runtime/engine_file.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "ops/text.hpp"
+#include "runtime/target.hpp"
 
 namespace ingot {
 
@@ -56,6 +58,26 @@ std::optional<Accuracy> decode_accuracy(const json& stored) {
   return accuracy;
 }
 
+/// NaN is written as null.
+json encode_self_test(const std::optional<SelfTest>& test) {
+  if (!test) return nullptr;
+  json outputs = json::object();
+  for (const auto& [name, print] : test->outputs) outputs[name] = {{"shape", print.shape}, {"values", print.values}};
+  return {{"shapes", test->shapes}, {"outputs", outputs}};
+}
+
+std::optional<SelfTest> decode_self_test(const json& stored) {
+  if (stored.is_null()) return std::nullopt;
+  SelfTest test{stored.at("shapes").get<Shapes>(), {}};
+  for (const auto& output : stored.at("outputs").items()) {
+    Fingerprint& print = test.outputs[output.key()];
+    print.shape = output.value().at("shape").get<Sizes>();
+    for (const json& value : output.value().at("values"))
+      print.values.push_back(value.is_null() ? NAN : value.get<double>());
+  }
+  return test;
+}
+
 EngineFile decode(const MappedFile& file) {
   const std::vector<std::string_view> sections = read_sections(file.bytes);
   if (sections.size() < first_weight_section) refuse_damaged("it lacks sections");
@@ -87,15 +109,25 @@ EngineFile decode(const MappedFile& file) {
                      .wide_layers = metadata.at("wide_layers").get<std::set<std::string>>(),
                      .accuracy = decode_accuracy(metadata.at("accuracy")),
                      .other_ranks = std::move(models),
-                     .ranges = metadata.at("ranges").get<std::vector<ShapeRange>>()},
+                     .ranges = metadata.at("ranges").get<std::vector<ShapeRange>>(),
+                     .origin = Origin{metadata.at("release"), metadata.at("hardware"),
+                                      decode_self_test(metadata.at("self_test"))}},
           .built_for_gpu = metadata.at("device") == "cuda",
           .tuning = std::string(sections[tuning_section])};
+}
+
+/// A copy outlasts whatever is written into the file. A large engine is worth mapping all the same.
+MappedFile contents_of(const std::filesystem::path& path) {
+  constexpr std::size_t max_copied_bytes = std::size_t{64} << 20U;
+  const MappedFile file = map_file(path);
+  return file.bytes.size() <= max_copied_bytes ? aligned_copy(file.bytes) : file;
 }
 
 /// The only one, or else that of the default signature.
 std::filesystem::path engine_in(const std::filesystem::path& folder) {
   const auto engines = engines_in(folder);
-  if (engines.empty()) refuse_foreign("it is a folder");
+  if (std::error_code ignored; engines.empty())
+    refuse_foreign(std::filesystem::exists(folder / "saved_model.pb", ignored) ? "it is a model" : "it is a folder");
   const auto chosen = engines.size() == 1 ? engines.begin() : engines.find("serving_default");
   if (chosen != engines.end()) return chosen->second;
   throw Error({.cause = format("it holds engines for {} signatures, and none is the default", engines.size()),
@@ -104,7 +136,10 @@ std::filesystem::path engine_in(const std::filesystem::path& folder) {
 
 }  // namespace
 
-void write_engine_file(const Sink& sink, const CompiledModel& compiled) {
+void write_engine_file(const Sink& sink, const Engine& engine) {
+  const CompiledModel& compiled = engine.compiled();
+  const std::optional<Origin>& origin = compiled.recipe.origin;
+  const std::optional<SelfTest> self_test = origin ? origin->self_test : record_self_test(engine);
   Tensors weights;
   std::string model = print_model(compiled.recipe.model, weights);
   for (const Model& other : compiled.recipe.other_ranks) model += model_separator + print_model(other, weights);
@@ -114,11 +149,13 @@ void write_engine_file(const Sink& sink, const CompiledModel& compiled) {
   }
   const std::string metadata = json({{"release", version()},
                                      {"device", compiled.device.is_gpu() ? "cuda" : "cpu"},
+                                     {"hardware", hardware_name(compiled.device)},
                                      {"precision", name_of(compiled.recipe.precision)},
                                      {"profiles", compiled.recipe.profiles},
                                      {"ranges", compiled.recipe.ranges},
                                      {"wide_layers", compiled.recipe.wide_layers},
                                      {"accuracy", encode_accuracy(compiled.recipe.accuracy)},
+                                     {"self_test", encode_self_test(self_test)},
                                      {"weights", weight_types}})
                                    .dump();
   const std::string tuning = compiled.program->tuning();
@@ -138,7 +175,7 @@ EngineFile decode_engine_file(const MappedFile& file) {
 EngineFile read_engine_file(const std::filesystem::path& path) {
   return located(format("file '{}'", path.string()), [&] {
     if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return read_engine_file(engine_in(path));
-    return decode_engine_file(map_file(path));
+    return decode_engine_file(contents_of(path));
   });
 }
 

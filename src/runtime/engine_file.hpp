@@ -6,12 +6,13 @@
 namespace ingot {
 
 struct EngineFile {
-  Recipe recipe;  ///< Its weights point into the mapped file.
+  Recipe recipe;  ///< Its weights point into the file's bytes.
   bool built_for_gpu = false;
   std::string tuning;
 };
 
-void write_engine_file(const Sink& sink, const CompiledModel& compiled);
+/// Runs the engine once for its self-test, unless it was loaded with one.
+void write_engine_file(const Sink& sink, const Engine& engine);
 
 /// Verifies every checksum.
 EngineFile decode_engine_file(const MappedFile& file);

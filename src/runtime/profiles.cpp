@@ -142,4 +142,15 @@ ShapeRange completed_range(const Model& model, const ShapeRange& range) {
   return whole;
 }
 
+Bindings smallest_sizes(const Model& model, std::span<const Bindings> profiles) {
+  if (profiles.empty()) return {};
+  Bindings sizes = profiles.front();
+  for (const Value& input : model.graph.parameters()) {
+    const Atom* batch = input.rank() > 0 ? input.shape().front().atom() : nullptr;
+    if (batch) sizes[batch->text] = std::max<int64_t>(batch->bounds.low, 1);
+  }
+  const auto holds = [&](const Check& check) { return check.margin.evaluate(sizes) >= 0; };
+  return std::ranges::all_of(model.checks, holds) ? sizes : profiles.front();
+}
+
 }  // namespace ingot

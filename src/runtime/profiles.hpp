@@ -20,4 +20,7 @@ std::vector<Bindings> choose_profiles(const Model& model, const std::vector<Shap
 /// order.
 ShapeRange completed_range(const Model& model, const ShapeRange& range);
 
+/// The sizes of the first profile, with a batch of one if the model takes that.
+Bindings smallest_sizes(const Model& model, std::span<const Bindings> profiles);
+
 }  // namespace ingot

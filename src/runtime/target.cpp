@@ -65,6 +65,8 @@ Device usable_device(Device requested) {
                .fix = "choose the device 'cpu' or 'auto', or use a machine with an NVIDIA GPU and ingot-rt[cuda]"});
 }
 
+std::string hardware_name(Device device) { return device.is_gpu() ? cuda::device_name(device.index) : "the CPU"; }
+
 std::string_view name_of(Precision precision) { return precision_names.at(static_cast<size_t>(precision)); }
 
 Precision precision_named(std::string_view name) {

@@ -11,4 +11,7 @@ Device usable_device(Device requested);
 /// Why `gpu` cannot be used, or "" if it can.
 std::string gpu_obstacle(Device gpu);
 
+/// "the CPU", or the name of a usable GPU, such as "NVIDIA H100 80GB HBM3".
+std::string hardware_name(Device device);
+
 }  // namespace ingot

@@ -37,7 +37,15 @@ def test_layout_is_as_documented(dense_file, device):
     assert (magic, version, size) == (b"\x89INGOT\r\n", 1, len(data))
     assert all(offset % 64 == 0 for offset, _ in sections_of(data))
     metadata, model, _, *weights = (data[offset : offset + size] for offset, size in sections_of(data))
-    assert json.loads(metadata) == {
+    fields = json.loads(metadata)
+    self_test = fields.pop("self_test")
+    assert self_test["shapes"] == {"x": [1, 48], "shift": [1, 40]}
+    assert {name: len(output["values"]) for name, output in self_test["outputs"].items()} == {
+        "total": 41,
+        "activation": 41,
+    }
+    assert (fields.pop("hardware") == "the CPU") == (device == "cpu")
+    assert fields == {
         "release": ingot.__version__,
         "device": device,
         "precision": "fp32",
@@ -66,7 +74,7 @@ def test_a_changed_bit_is_noticed(dense_file, tmp_path):
     for place in places:
         damaged = bytearray(data)
         damaged[place] ^= 1
-        with pytest.raises(ingot.Error, match=r"damaged|format version|not an Ingot engine"):
+        with pytest.raises(ingot.Error, match=r"damaged|truncated|newer Ingot"):
             load_bytes(tmp_path, damaged)
 
 
