@@ -72,6 +72,19 @@ def test_damaged_vocabulary_files(tmp_path):
         assert message in refusal(tmp_path / "model")
 
 
+def test_assets_in_a_hugging_face_cache(tmp_path, device):
+    words = np.array([b"pear", b"fig"], object)
+    expected = save_vocabulary_model(tmp_path, b"pear,1\nfig,2\n")(words)
+    (tmp_path / "blobs").mkdir()
+    for number, file in enumerate([path for path in (tmp_path / "model").rglob("*") if path.is_file()]):
+        file.symlink_to(file.rename(tmp_path / "blobs" / str(number)))
+    assert_same(ingot.build(tmp_path / "model", device=device)(x0=words), expected)
+
+    (tmp_path / "model/assets/words.txt").unlink()
+    (tmp_path / "model/assets/words.txt").symlink_to(tmp_path / "words.txt")
+    assert "outside the model's folder" in refusal(tmp_path / "model")
+
+
 def mutable_tables():
     scalars = lookup.experimental.MutableHashTable(tf.string, tf.int64, -1)
     vectors = lookup.experimental.MutableHashTable(tf.string, tf.int64, [-1, -2])

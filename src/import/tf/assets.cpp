@@ -23,7 +23,9 @@ MappedFile map_asset(const fs::path& folder, std::string_view path) {
                  .fix = "copy the whole SavedModel folder, with everything under assets/"});
   }
   const fs::path model = fs::canonical(folder.parent_path() / ".", failure);
-  if (failure || std::ranges::mismatch(model, file).in1 != model.end()) {
+  // In a Hugging Face cache, the model and its assets are all links into one folder of blobs.
+  const bool beside_real_model = file.parent_path() == fs::canonical(model / "saved_model.pb", failure).parent_path();
+  if (failure || (std::ranges::mismatch(model, file).in1 != model.end() && !beside_real_model)) {
     throw Error({.where = where,
                  .cause = "it links to a file outside the model's folder",
                  .fix = "copy the model with its links resolved, as `cp -rL` does"});
