@@ -60,7 +60,8 @@ Finding check_self_test(const Engine& engine, const SelfTest& stored, double tol
 }
 
 Finding self_test_finding(const Engine& engine, const std::optional<SelfTest>& stored, double tolerance) {
-  if (!stored) return {"self-test", "none is stored, since the model is random or does not run on made-up inputs"};
+  if (!stored)
+    return {"self-test", "none is stored, since the model is random, is huge or does not run on made-up inputs"};
   try {
     return check_self_test(engine, *stored, tolerance);
   } catch (const Error& error) {

@@ -7,6 +7,7 @@
 #include "ingot/benchmark.hpp"
 #include "ingot/deadline.hpp"
 #include "ops/effects.hpp"
+#include "ops/sources.hpp"
 #include "runtime/compiled_model.hpp"
 #include "runtime/profiles.hpp"
 
@@ -14,6 +15,7 @@ namespace ingot {
 namespace {
 
 constexpr size_t max_samples = 64;
+constexpr double max_elements = 1 << 27;
 constexpr Deadline::Seconds patience{2};
 
 Fingerprint fingerprint_of(const Array& array) {
@@ -31,6 +33,21 @@ Fingerprint fingerprint_of(const Array& array) {
   return print;
 }
 
+/// Saving must not wait long for the test, or run out of memory for it. Sizes that the data decides count as 1.
+bool has_huge_tensor(const Graph& graph, const Bindings& sizes) {
+  const auto is_huge = [&](const Type& type) {
+    double elements = 1;
+    for (const Dim& size : type.shape)
+      elements *= depends_on_data(size) ? 1 : static_cast<double>(size.evaluate(sizes));
+    return elements > max_elements;
+  };
+  return std::ranges::any_of(graph.nodes(), [&](const std::unique_ptr<const Node>& node) {
+    return (!node->op.is<Constant>() && std::ranges::any_of(node->types, is_huge)) ||
+           std::ranges::any_of(regions_of(node->op),
+                               [&](const Region& region) { return has_huge_tensor(*region, sizes); });
+  });
+}
+
 }  // namespace
 
 SelfTest run_self_test(const Engine& engine, const Shapes& shapes) {
@@ -44,7 +61,9 @@ std::optional<SelfTest> record_self_test(const Engine& engine) {
   const Recipe& recipe = engine.compiled().recipe;
   if (recipe.profiles.empty() || is_random(recipe.model.graph)) return std::nullopt;
   try {
-    Shapes shapes = input_shapes_at(recipe.model, smallest_sizes(recipe.model, recipe.profiles));
+    const Bindings sizes = smallest_sizes(recipe.model, recipe.profiles);
+    if (has_huge_tensor(recipe.model.graph, sizes)) return std::nullopt;
+    Shapes shapes = input_shapes_at(recipe.model, sizes);
     for (const TensorInfo& input : engine.inputs()) {
       if (input.is_sequence || input.is_optional) shapes.erase(input.name);
     }

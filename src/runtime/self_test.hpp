@@ -21,7 +21,7 @@ struct SelfTest {
 /// Runs one call in a new context.
 SelfTest run_self_test(const Engine& engine, const Shapes& shapes);
 
-/// Nothing if the model is random, or if it rejects the seeded inputs or loops on them for long.
+/// Nothing if the model is random or huge, or if it rejects the seeded inputs or loops on them for long.
 std::optional<SelfTest> record_self_test(const Engine& engine);
 
 /// Whether two calls with the same inputs may differ.

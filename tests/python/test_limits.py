@@ -54,6 +54,13 @@ def test_saving_gives_up_on_an_endless_self_test(countdown, device, tmp_path):
     assert "none is stored" in str(ingot.verify(tmp_path / "engine"))
 
 
+def test_saving_does_not_run_a_huge_model(tmp_path):
+    g = Graph()
+    model = g.model(g.ReduceMax(g.Sin(g.Pad(g.input("x", [1, 1]), ints(0, 0, 2**20, 2**20))), axes=[1]))
+    build_under_caps(save(model, tmp_path), tmp_path, status=0)
+    assert "none is stored" in str(ingot.verify(tmp_path / "engine"))
+
+
 def test_ctrl_c_ends_an_endless_loop(countdown, device):
     script = f"""
 import ingot, threading
