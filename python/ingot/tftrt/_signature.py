@@ -12,6 +12,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from ingot._arguments import BadValueError, FilePath, error
 
 _DEFAULT_KEY = "serving_default"
+_FIRST_VERSION_WITH_SCALARS = 22  # Before it, an empty shape stood for an unknown one.
 
 
 def read_graph(folder: FilePath) -> tuple[Any, Any]:
@@ -21,10 +22,16 @@ def read_graph(folder: FilePath) -> tuple[Any, Any]:
     return model, min(model.meta_graphs, key=lambda g: ("serve" not in g.meta_info_def.tags, len(g.meta_info_def.tags)))
 
 
-def _specs(tensors: Mapping[str, Any]) -> dict[str, tf.TensorSpec]:
+def _shape(info: Any, graph: Any) -> tf.TensorShape:
+    shape = tf.TensorShape(info.tensor_shape)
+    means_scalars = info.HasField("tensor_shape") and graph.versions.producer >= _FIRST_VERSION_WITH_SCALARS
+    return shape if shape.rank != 0 or means_scalars else tf.TensorShape(None)
+
+
+def _specs(tensors: Mapping[str, Any], graph: Any) -> dict[str, tf.TensorSpec]:
     """Sorted by name, which is the order of a loaded signature's positional arguments."""
     return {
-        name: tf.TensorSpec(tf.TensorShape(info.tensor_shape), tf.as_dtype(info.dtype).base_dtype, name)
+        name: tf.TensorSpec(_shape(info, graph), tf.as_dtype(info.dtype).base_dtype, name)
         for name, info in sorted(tensors.items())
     }
 
@@ -68,8 +75,8 @@ class Signature:
         self.has_others = len(keys) > 1
         self.has_objects = graph.HasField("object_graph_def")
         definition = graph.signature_def[self.key]
-        self.inputs = _specs(definition.inputs)
-        self.outputs = _specs(definition.outputs)
+        self.inputs = _specs(definition.inputs, graph.graph_def)
+        self.outputs = _specs(definition.outputs, graph.graph_def)
         self.op_counts = _count_ops(graph.graph_def, (info.name for info in definition.outputs.values()))
 
     def feeds(self, where: str, input_fn: Any) -> Iterator[dict[str, Any]]:
