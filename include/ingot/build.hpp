@@ -10,10 +10,11 @@ struct ModelSource {
   ModelSource(const Path& path) : path(path) {}
   /// An ONNX model in memory. `path` names it in errors, and its external weights lie beside that path.
   ModelSource(std::filesystem::path path, std::string onnx)
-      : path(std::move(path)), onnx(std::make_shared<const std::string>(std::move(onnx))) {}
+      : path(std::move(path)), onnx(std::make_shared<const std::string>(std::move(onnx))), is_onnx(true) {}
 
   std::filesystem::path path;
   std::shared_ptr<const std::string> onnx;
+  bool is_onnx = false;  ///< Otherwise the path tells the kind of model.
 };
 
 struct BuildOptions {

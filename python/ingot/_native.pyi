@@ -45,6 +45,7 @@ class StepInfo:
     def on_gpu(self) -> bool: ...
 
 class ModelSource:
+    is_onnx: bool
     def __init__(self, path: str | os.PathLike[str], onnx: NDArray[np.uint8] = ..., /) -> None: ...
 
 class ShapeRange:

@@ -71,7 +71,7 @@ std::string extension_of(const fs::path& path) {
 }
 
 bool is_onnx(const ModelSource& source) {
-  return source.onnx || (extension_of(source.path) == ".onnx" && !fs::is_directory(source.path));
+  return source.is_onnx || (extension_of(source.path) == ".onnx" && !fs::is_directory(source.path));
 }
 
 MappedFile onnx_bytes(const ModelSource& source) {
@@ -80,7 +80,7 @@ MappedFile onnx_bytes(const ModelSource& source) {
 
 std::vector<Model> import_by_kind(const ModelSource& source, const ImportOptions& options) {
   const fs::path& path = source.path;
-  if (source.onnx) return import_onnx(path, onnx_bytes(source), options);
+  if (source.is_onnx) return import_onnx(path, onnx_bytes(source), options);
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
   if (failure) refuse(format("it cannot be read: {}", failure.message()), "check the path and its permissions");

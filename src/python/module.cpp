@@ -159,6 +159,7 @@ void bind_accuracy(nb::module_& module) {
 void bind_model(nb::module_& module) {
   nb::class_<ModelSource>(module, "ModelSource")
       .def(nb::init<std::filesystem::path>())
+      .def_rw("is_onnx", &ModelSource::is_onnx)
       .def("__init__", [](ModelSource* source, const std::filesystem::path& path, const Bytes& onnx) {
         new (source) ModelSource(path, std::string(view_of(onnx)));
       });

@@ -266,7 +266,7 @@ def test_failures_are_logged(tmp_path, logger):
     assert builder.build_serialized_network(network, builder.create_builder_config()) is None
     assert "parse a model first" in logger.errors.pop()
 
-    assert parser.parse_from_file(str(small_models.lookup(tmp_path)))
+    assert parser.parse_from_file(str(small_models.lookup(tmp_path).rename(tmp_path / "lookup.bin")))
     context = builder.build_engine(network, builder.create_builder_config()).create_execution_context()
     context.set_binding_shape(0, (1,))
     index, rows = Buffer(np.int64([99]), "cpu"), Buffer(np.zeros(40, np.float32), "cpu")

@@ -130,9 +130,9 @@ def test_int8_never_saves_made_up_ranges(trtexec, resnet, tmp_path):
 @pytest.mark.usefixtures("on_cpu")
 def test_outputs_that_the_data_sizes(trtexec, tmp_path):
     nodes = [small_models.helper.make_node("NonZero", ["x"], ["y"])]
-    small_models.save_onnx(tmp_path / "m.onnx", nodes, {"x": ("float32", [3])}, {"y": ("int64", [1, None])})
+    small_models.save_onnx(tmp_path / "m.pb", nodes, {"x": ("float32", [3])}, {"y": ("int64", [1, None])})
     np.float32([0, 2, 5]).tofile(tmp_path / "x")
-    trtexec("--onnx=m.onnx", "--loadInputs=x:x", "--exportOutput=y.json", *BRIEFLY)
+    trtexec("--onnx=m.pb", "--loadInputs=x:x", "--exportOutput=y.json", *BRIEFLY)
     assert read_json(tmp_path / "y.json") == [{"name": "y", "dimensions": "1x2", "values": [1, 2]}]
 
 

@@ -187,7 +187,9 @@ class OnnxParser(Scoped):
         return self._parse(_native.ModelSource(name, byte_view("the ONNX model", model)))
 
     def parse_from_file(self, model: FilePath) -> bool:
-        return self._parse(_native.ModelSource(model))
+        source = _native.ModelSource(model)
+        source.is_onnx = True
+        return self._parse(source)
 
     @property
     def num_errors(self) -> int:

@@ -118,7 +118,8 @@ Calibration one_seeded_batch(const ModelSource& source, const BuildOptions& opti
 }  // namespace
 
 Engine build_engine(const Flags& flags, Device device) {
-  const ModelSource source(*flags.text("onnx"));
+  ModelSource source(*flags.text("onnx"));
+  source.is_onnx = true;
   const ModelInfo model = describe_model(source);
   ProgressLine line;
   BuildOptions options{.device = device, .ranges = ranges_from(flags, model.inputs), .progress = std::ref(line)};
