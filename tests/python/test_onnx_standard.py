@@ -78,7 +78,7 @@ def test_standard(name, device):
     run = getattr(CASES[name](), f"{name}_{device}")
     if name not in FAILURES:
         run()
-    elif FAILURES[name].startswith((DIFFERS, NOISE, DISPUTED, "formula: ")):
+    elif FAILURES[name].startswith((DIFFERS, NOISE, DISPUTED)):
         with pytest.raises(AssertionError, match="Not equal to tolerance"):
             run()
     elif FAILURES[name].startswith("runner: "):

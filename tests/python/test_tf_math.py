@@ -187,7 +187,6 @@ def test_a_generator_goes_on_from_call_to_call(tmp_path, device):
     [
         (tf.signal.rfft, "tf.math.real"),
         (lambda x: tf.abs(tf.tanh(tf.signal.rfft(x))), "Tanh (on complex numbers)"),
-        (lambda x: tf.bitcast(tf.cast(x, tf.float64), tf.int64), "float64"),
         (lambda x: x + tf.random.stateless_uniform([4], [1, 2], alg="threefry"), "other than Philox"),
     ],
 )

@@ -1,10 +1,9 @@
 #include "backend/cuda/compile.hpp"
 
-#include "backend/cuda/codegen/groups.hpp"
+#include "backend/cuda/choices.hpp"
 #include "backend/cuda/device.hpp"
 #include "backend/cuda/prepare.hpp"
 #include "backend/cuda/program.hpp"
-#include "backend/cuda/tuner.hpp"
 #include "backend/cuda/weights.hpp"
 
 namespace ingot::cuda {
@@ -20,12 +19,9 @@ std::vector<Bindings> profiles_of(const Graph& graph, const CompileOptions& opti
   return {guess};
 }
 
-/// A graph on its way to a program. Each step finds its best tactic; then each group competes with its steps' best.
+/// A graph on its way to a program.
 class Compilation {
  public:
-  /// Gives the contests their winners.
-  using Judge = std::function<void(std::vector<Contest>&)>;
-
   Compilation(const Graph& graph, const CompileOptions& options, const Target& target, std::string hardware)
       : options_(options),
         target_(target),
@@ -52,7 +48,7 @@ class Compilation {
   std::pair<size_t, size_t> compile_every_candidate() {
     std::vector<Candidate> all;
     size_t most = 1;
-    hold_contests([&](std::vector<Contest>& contests) {
+    choose([&](std::vector<Contest>& contests) {
       for (Contest& contest : contests) {
         all.insert(all.end(), contest.candidates.begin(), contest.candidates.end());
         most = std::max(most, contest.candidates.size());
@@ -64,17 +60,17 @@ class Compilation {
   }
 
   std::unique_ptr<Program> make_program(const Judge& judge) {
-    const Outcome outcome = hold_contests(judge);
+    const Choices choices = choose(judge);
     auto program = std::make_unique<GpuProgram>();
     program->device = options_.device;
     program->target = target_;
     program->schedule = prepared_.schedule;
-    Records records = outcome.choices;
-    const std::vector<std::vector<Variant>> winners = load(outcome.winners, records);
+    Records records = choices.names;
+    const std::vector<std::vector<Variant>> winners = load(choices.winners, records);
     program->saved_tuning = serialize(records);
     for (size_t profile = 0; profile < profiles_.size(); ++profile) {
       std::vector<Variant>& variants = program->variants.emplace_back();
-      for (const size_t winner : outcome.sequences[profile])
+      for (const size_t winner : choices.sequences[profile])
         variants.insert(variants.end(), winners[winner].begin(), winners[winner].end());
       for (size_t step = 0; step < variants.size(); ++step)
         variants[step].log_size = log_size_of(program->schedule, program->schedule.steps[step], profiles_[profile]);
@@ -84,58 +80,7 @@ class Compilation {
   }
 
  private:
-  struct Outcome {
-    Records choices;
-    std::vector<Candidate> winners;
-    std::vector<std::vector<size_t>> sequences;  ///< For each profile, the winners that run its steps, in order.
-  };
-
-  Outcome hold_contests(const Judge& judge) const {
-    const std::span<const Problem> problems = prepared_.problems;
-    Contests steps(hardware_);
-    std::vector<std::vector<size_t>> step_contests(profiles_.size());
-    for (size_t profile = 0; profile < profiles_.size(); ++profile) {
-      for (const Problem& problem : problems) {
-        const auto list = [&] { return candidates_for(problem, profiles_[profile]); };
-        step_contests[profile].push_back(steps.enter({&problem, 1}, profiles_[profile], list));
-      }
-    }
-    judge(steps.all);
-
-    Contests groups(hardware_);
-    std::vector<std::vector<size_t>> group_contests(profiles_.size());
-    for (size_t first = 0, size = 0; first < problems.size(); first += size) {
-      size = group_size(problems.subspan(first));
-      for (size_t profile = 0; profile < profiles_.size() && size > 1; ++profile) {
-        std::vector<Candidate> apart;
-        for (size_t i = first; i < first + size; ++i) apart.push_back(steps.all[step_contests[profile][i]].chosen());
-        const auto list = [&] { return group_candidates(problems.subspan(first, size), apart, profiles_[profile]); };
-        group_contests[profile].resize(first + 1, no_contest);
-        group_contests[profile][first] = groups.enter(problems.subspan(first, size), profiles_[profile], list);
-      }
-    }
-    judge(groups.all);
-
-    Outcome outcome;
-    std::map<const Contest*, size_t> places;
-    for (size_t profile = 0; profile < profiles_.size(); ++profile) {
-      group_contests[profile].resize(problems.size(), no_contest);
-      std::vector<size_t>& sequence = outcome.sequences.emplace_back();
-      for (size_t step = 0; step < problems.size();) {
-        const size_t group = group_contests[profile][step];
-        const bool is_fused = group != no_contest && groups.all[group].winner > 0;
-        const Contest& contest = is_fused ? groups.all[group] : steps.all[step_contests[profile][step]];
-        const auto [place, is_new] = places.try_emplace(&contest, outcome.winners.size());
-        if (is_new) outcome.winners.push_back(contest.chosen());
-        sequence.push_back(place->second);
-        step += contest.steps.size();
-      }
-    }
-    for (const Contests* round : {&steps, &groups}) {
-      for (const Contest& contest : round->all) outcome.choices[contest.key] = contest.chosen().name;
-    }
-    return outcome;
-  }
+  Choices choose(const Judge& judge) const { return choose_tactics(prepared_.problems, profiles_, hardware_, judge); }
 
   std::vector<std::vector<Variant>> load(std::span<const Candidate> winners, Records& records) {
     std::vector<std::vector<Variant>> loaded;
@@ -150,8 +95,6 @@ class Compilation {
     }
     return loaded;
   }
-
-  static constexpr size_t no_contest = SIZE_MAX;
 
   const CompileOptions& options_;
   Target target_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/common/plan_cache.hpp"
+#include "backend/common/step_errors.hpp"
 #include "backend/cuda/device.hpp"
 #include "backend/cuda/launch.hpp"
 #include "backend/cuda/layout.hpp"
@@ -57,10 +58,7 @@ class GpuExecutor final : public Executor {
     const auto fault = faults_.take();
     if (!fault) return;
     const std::string& source = program_.schedule.steps[fault->step].source;
-    if (fault->kind == Fault::Kind::bad_index) throw index_out_of_range(source);
-    throw Error({.where = source,
-                 .cause = "a value here is larger than float16 can hold (65504)",
-                 .fix = "check the scale of the inputs, or build with precision tf32 or fp32"});
+    throw fault->kind == Fault::Kind::bad_index ? index_out_of_range(source) : half_overflow(source);
   }
 
  private:

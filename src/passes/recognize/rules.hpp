@@ -9,6 +9,7 @@ namespace ingot {
 std::optional<Value> recognize_norm(Builder& b, const Match& m);
 
 /// A softmax that is written out, or whose input has its largest element subtracted, becomes a plain Softmax.
+/// A written-out log softmax takes the form that keeps its small results.
 std::optional<Value> recognize_softmax(Builder& b, const Match& m);
 
 /// Any arrangement of either GELU becomes the one that `gelu` writes. It also matches that one, so it runs only once.

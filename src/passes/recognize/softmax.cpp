@@ -21,6 +21,14 @@ bool subtracts_largest(Value x, int64_t axis) {
 std::optional<Value> recognize_softmax(Builder& b, const Match& m) {
   Value shifted;
   std::optional<int64_t> axis;
+  if (applies(m.op, Fn::sub) && applies(m.inputs[1], Fn::log) && m.inputs[1].operand(0).made_by<Reduce>()) {
+    const Value total = m.inputs[1].operand(0);
+    const Value weights = total.operand(0);
+    shifted = m.inputs[0];
+    if (applies(weights, Fn::exp) && weights.operand(0) == shifted) axis = folded_axis(total, Fn::add, weights);
+    return axis && subtracts_largest(shifted, *axis) ? std::optional(b.log_softmax(shifted.operand(0), *axis))
+                                                     : std::nullopt;
+  }
   if (const auto* softmax = m.op.as<Softmax>()) {
     shifted = m.inputs[0];
     axis = softmax->axis;
