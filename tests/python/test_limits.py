@@ -99,6 +99,20 @@ def with_functions(levels, calls):
     return model
 
 
+def nested_loops(levels):
+    body = None
+    for level in range(levels + 1):
+        g = Graph(prefix=f"level{level}")
+        result = g.Loop("turns", None, "x", body=body) if body else g.Sin("x")
+        if level == levels:
+            g.input("turns", [], np.int64)
+            g.input("x", [2])
+            break
+        g.input(f"turn{level}", [], np.int64)
+        body = g.proto(g.Identity(g.input(f"more{level}", [], bool)), g.Add(result, g.input(f"sum{level}", [2])))
+    return g.model(result)
+
+
 def of_rank(rank):
     g = Graph()
     return g.model(g.Relu(g.Reshape(g.input("x", [1]), ints(*[1] * rank))))
@@ -109,9 +123,10 @@ def of_rank(rank):
     [
         (with_functions(levels=70, calls=1), "more than 64 deep"),
         (with_functions(levels=40, calls=2), "more than 4194304 nodes"),
+        (nested_loops(25), "more than 4194304 nodes"),
         (of_rank(17), "the limit is 16"),
     ],
-    ids=["nesting", "nodes", "rank"],
+    ids=["nesting", "nodes", "loops", "rank"],
 )
 def test_past_a_limit_comes_a_quick_refusal(model, cause, tmp_path):
     assert cause in build_under_caps(save(model, tmp_path), tmp_path, status=1)
@@ -141,7 +156,24 @@ def test_limits_on_tensorflows_functions(levels, calls, cause, tmp_path):
     assert (cause or "") in build_under_caps(tmp_path / "graph.pb", tmp_path, status=1 if cause else 0)
 
 
-@pytest.mark.parametrize("model", [with_functions(levels=60, calls=1), of_rank(16)], ids=["nesting", "rank"])
+def test_tensorflows_nested_loops_count_twice(tmp_path):
+    tf = pytest.importorskip("tensorflow")
+
+    def nested(x, turns, levels):
+        def body(turn, total):
+            return turn + 1, total + nested(total, turns, levels - 1)
+
+        return tf.while_loop(lambda turn, _: turn < turns, body, (0, x))[1] if levels else tf.sin(x)
+
+    function = tf.function(lambda x, turns: nested(x, turns, 22), autograph=False)
+    signature = function.get_concrete_function(tf.TensorSpec([2]), tf.TensorSpec([], tf.int32))
+    tf.saved_model.save(tf.Module(), tmp_path / "model", signatures=signature)
+    assert "more than 4194304 nodes" in build_under_caps(tmp_path / "model", tmp_path, status=1)
+
+
+@pytest.mark.parametrize(
+    "model", [with_functions(levels=60, calls=1), nested_loops(10), of_rank(16)], ids=["nesting", "loops", "rank"]
+)
 def test_within_the_limits_a_model_builds(model, tmp_path):
     build_under_caps(save(model, tmp_path), tmp_path, status=0)
 

@@ -40,7 +40,7 @@ class Expansion {
     size_t size = 0;
     for (const NodeProto* node : nodes) {
       size += 1 + located(source_of(*node), [&] { return size_inside(*node, depth); });
-      require(size <= max_nodes, "its functions come to more than {} nodes", max_nodes);
+      require(size <= max_nodes, "its functions and loops come to more than {} nodes", max_nodes);
     }
     return size;
   }
@@ -49,6 +49,8 @@ class Expansion {
   size_t size_inside(const NodeProto& node, int depth) {
     size_t size = 0;
     for (const GraphProto* graph : subgraphs_of(node)) size += size_of(prune(*graph).nodes, depth + 1);
+    // The work of importing nested loops doubles at each level.
+    if (node.op_type != "If") size *= 2;
     const FunctionProto* function = model_->function_called_by(node);
     if (!function) return size;
     const auto [known, is_new] = sizes_.try_emplace(function);
@@ -125,7 +127,7 @@ void require_supported_ops(const ModelProto& model, const PrunedGraph& graph) {
     }
   }
   unsupported.throw_if_any("ONNX");
-  if (!model.functions.empty()) Expansion(model).size_of(graph.nodes, 0);
+  Expansion(model).size_of(graph.nodes, 0);
 }
 
 }  // namespace ingot::onnx

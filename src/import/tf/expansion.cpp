@@ -24,11 +24,13 @@ size_t expanded_size(Translator& t, std::string_view function, size_t depth_left
   size_t size = 0;
   for (const NodeDef& node : t.function(function).definition.nodes) {
     ++size;
+    // The work of importing nested loops doubles at each level.
+    const size_t weight = node.op.ends_with("While") ? 2 : 1;
     for (const std::string_view callee : possible_callees(node))
-      size += expanded_size(t, callee, depth_left - 1, known);
+      size += weight * expanded_size(t, callee, depth_left - 1, known);
     if (size <= max_nodes) continue;
-    throw Error({.cause = format("its functions come to more than {} nodes", max_nodes),
-                 .fix = "export the model with a tf.while_loop in place of the repeated calls"});
+    throw Error({.cause = format("its functions and loops come to more than {} nodes", max_nodes),
+                 .fix = "export the model with one tf.while_loop in place of repeated calls or nested loops"});
   }
   return entry->second = size;
 }
