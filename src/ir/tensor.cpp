@@ -1,8 +1,11 @@
 #include "ir/tensor.hpp"
 
+#include <immintrin.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <numeric>
 
 #include "ir/scalar_math.hpp"
@@ -16,10 +19,43 @@ int64_t checked_size(const Ints& shape) {
   return element_count(shape);
 }
 
-template <class Word>
-void copy_row(int64_t count, const std::byte* from, int64_t from_step, std::byte* to, int64_t to_step) {
-  constexpr int64_t width = sizeof(Word);
-  for (int64_t i = 0; i < count; ++i) std::memcpy(to + i * to_step * width, from + i * from_step * width, width);
+/// A large tensor would otherwise spend longer on its page faults than on being filled.
+void ask_for_huge_pages(void* data, size_t bytes) {
+  constexpr size_t huge_page = size_t{2} << 20U;
+  if (bytes < 2 * huge_page) return;
+  const size_t before = reinterpret_cast<std::uintptr_t>(data) % ::sysconf(_SC_PAGESIZE);
+  ::madvise(static_cast<char*>(data) - before, before + bytes, MADV_HUGEPAGE);
+}
+
+template <class From, class To>
+void convert_all(const From* from, int64_t count, To* to) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    to[i] = static_cast<To>(scalar::convert<ArithmeticType<To>>(static_cast<ArithmeticType<From>>(from[i])));
+  }
+}
+
+/// Without these instructions each float16 costs a library call.
+template <class From, class To>
+[[gnu::flatten, gnu::target("avx2,f16c")]] void convert_with_avx2(const From* from, int64_t count, To* to) {
+  constexpr int64_t lanes = 8;
+  int64_t done = 0;
+  if constexpr (std::is_same_v<To, Float16>) {
+    for (; done + lanes <= count; done += lanes) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(to + done),
+                       _mm256_cvtps_ph(_mm256_loadu_ps(from + done), _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+  convert_all(from + done, count - done, to + done);
+}
+
+template <class From, class To>
+void convert_quickly(const From* from, int64_t count, To* to) {
+  if constexpr ((std::is_same_v<From, float> && is_half_type<To>) ||
+                (is_half_type<From> && std::is_same_v<To, float>)) {
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("f16c")) return convert_with_avx2(from, count, to);
+  }
+  convert_all(from, count, to);
 }
 
 }  // namespace
@@ -27,6 +63,7 @@ void copy_row(int64_t count, const std::byte* from, int64_t from_step, std::byte
 Tensor::Tensor(DType dtype, Ints shape) : dtype_(dtype), shape_(std::move(shape)), size_(checked_size(shape_)) {
   data_ = {std::calloc(std::max<int64_t>(size_, 1), size_of(dtype)), std::free};
   require(data_ != nullptr, "there is not enough memory for a tensor of {}", type());
+  ask_for_huge_pages(data_.get(), bytes().size());
 }
 
 Tensor::Tensor(DType dtype, Ints shape, std::string_view bytes, std::shared_ptr<const void> owner)
@@ -83,11 +120,7 @@ Tensor Tensor::cast(DType dtype) const {
   if (dtype == dtype_) return *this;
   Tensor result(dtype, shape_);
   visit_dtype(dtype_, [&]<class From>() {
-    visit_dtype(dtype, [&]<class To>() {
-      std::transform(data<From>(), data<From>() + size_, result.data<To>(), [](From value) {
-        return static_cast<To>(scalar::convert<ArithmeticType<To>>(static_cast<ArithmeticType<From>>(value)));
-      });
-    });
+    visit_dtype(dtype, [&]<class To>() { convert_quickly(data<From>(), size_, result.data<To>()); });
   });
   return result;
 }
@@ -100,24 +133,6 @@ Ints broadcast_strides(const Ints& shape) {
   Ints strides = strides_of(shape);
   for (size_t i = 0; i < shape.size(); ++i) strides[i] *= shape[i] == 1 ? 0 : 1;
   return strides;
-}
-
-void copy_strided(const Ints& shape, const Tensor& from, const Strided& source, Tensor& to, const Strided& target) {
-  if (element_count(shape) == 0) return;
-  // The innermost loop takes the last axis that is longer than 1.
-  size_t inner = shape.size();
-  while (inner > 0 && shape[inner - 1] == 1) --inner;
-  const int64_t count = inner > 0 ? shape[inner - 1] : 1;
-  const int64_t from_step = inner > 0 ? source.strides[inner - 1] : 0;
-  const int64_t to_step = inner > 0 ? target.strides[inner - 1] : 0;
-  const auto width = static_cast<int64_t>(size_of(from.dtype()));
-  const auto copy = from.dtype() == DType::string ? &copy_row<std::string_view>
-                                                  : visit_dtype(from.dtype(), []<class T>() { return &copy_row<T>; });
-  for_each_index(Ints(shape.begin(), shape.begin() + std::max<int64_t>(static_cast<int64_t>(inner) - 1, 0)),
-                 [&](const Ints& i) {
-                   copy(count, from.data() + (source.start + offset_of(i, source.strides)) * width, from_step,
-                        to.data() + (target.start + offset_of(i, target.strides)) * width, to_step);
-                 });
 }
 
 }  // namespace ingot
