@@ -39,8 +39,6 @@ class HopperGemm {
     if constexpr (G::kPair > 1) hopper::cluster_arrive(), hopper::cluster_wait();
     hopper::split_roles<kWarps, G::kSharesRegisters>([&](int warp) { self.consume(warp); }, [&] { self.produce(); });
     if (G::kSplit > 1 && threadIdx.x >= kWarps * 32) hopper::cluster_wait(), hopper::cluster_arrive();
-    // Neither block of a pair may leave while the other still signals its barriers.
-    if constexpr (G::kPair > 1) hopper::cluster_arrive_relaxed(), hopper::cluster_wait();
   }
 
  private:
@@ -106,6 +104,8 @@ class HopperGemm {
         Blocks::copy_left(ring.address(), args_.maps[0], ring.filled(), corner, window, block);
       }
     }
+    // A block must stay until the other's last signals have landed in its memory.
+    if constexpr (G::kPair > 1) ring.wait_until_all_emptied();
   }
 
   /// `all_started` runs once the last products are queued.

@@ -35,6 +35,9 @@ struct Ring {
     emptied().wait(lap ^ 1);
     filled().arrive_expecting(bytes);
   }
+  void wait_until_all_emptied() {
+    for (int i = 0; i < kStages; ++i, advance()) emptied().wait(lap ^ 1);
+  }
   void wait_until_filled() const { filled().wait(lap); }
   /// A warp is done with the stage. The blocks of a pair fill each other's stages, so both must hear of it.
   template <int kPair = 1>
