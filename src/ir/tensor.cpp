@@ -1,8 +1,6 @@
 #include "ir/tensor.hpp"
 
 #include <immintrin.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -17,14 +15,6 @@ int64_t checked_size(const Ints& shape) {
   require(std::ranges::all_of(shape, [](int64_t size) { return size >= 0; }), "the shape {} has a negative size",
           shape);
   return element_count(shape);
-}
-
-/// A large tensor would otherwise spend longer on its page faults than on being filled.
-void ask_for_huge_pages(void* data, size_t bytes) {
-  constexpr size_t huge_page = size_t{2} << 20U;
-  if (bytes < 2 * huge_page) return;
-  const size_t before = reinterpret_cast<std::uintptr_t>(data) % ::sysconf(_SC_PAGESIZE);
-  ::madvise(static_cast<char*>(data) - before, before + bytes, MADV_HUGEPAGE);
 }
 
 template <class From, class To>
@@ -63,7 +53,6 @@ void convert_quickly(const From* from, int64_t count, To* to) {
 Tensor::Tensor(DType dtype, Ints shape) : dtype_(dtype), shape_(std::move(shape)), size_(checked_size(shape_)) {
   data_ = {std::calloc(std::max<int64_t>(size_, 1), size_of(dtype)), std::free};
   require(data_ != nullptr, "there is not enough memory for a tensor of {}", type());
-  ask_for_huge_pages(data_.get(), bytes().size());
 }
 
 Tensor::Tensor(DType dtype, Ints shape, std::string_view bytes, std::shared_ptr<const void> owner)
