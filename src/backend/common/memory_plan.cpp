@@ -1,9 +1,83 @@
 #include "backend/common/memory_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
+#include <utility>
 
 namespace ingot {
+namespace {
+
+struct Range {
+  size_t begin;
+  size_t end;
+};
+
+/// Bytes of the arena, as sorted ranges that do not touch.
+class RangeSet {
+ public:
+  void add(Range range) {
+    const auto first = std::ranges::lower_bound(ranges_, range.begin, {}, &Range::end);
+    const auto past = std::ranges::upper_bound(ranges_, range.end, {}, &Range::begin);
+    if (first != past) range = {std::min(range.begin, first->begin), std::max(range.end, std::prev(past)->end)};
+    ranges_.insert(ranges_.erase(first, past), range);
+  }
+
+  size_t first_gap(size_t offset, size_t bytes) const {
+    auto range = std::ranges::upper_bound(ranges_, offset, {}, &Range::end);
+    for (; range != ranges_.end() && range->begin < offset + bytes; ++range) offset = range->end;
+    return offset;
+  }
+
+ private:
+  std::vector<Range> ranges_;
+};
+
+/// What is taken when, in a binary tree over the steps, so that a lifetime meets a few sets and not every other one.
+class Timeline {
+ public:
+  explicit Timeline(size_t steps) : steps_(std::bit_ceil(steps)), periods_(2 * steps_) {}
+
+  /// Takes the lowest gap that is free for the whole life.
+  size_t take(const Lifetime& life, size_t bytes) {
+    obstacles_.clear();
+    records_.clear();
+    collect(life, 1, 0, steps_);
+    size_t offset = 0;
+    for (size_t before = 1; std::exchange(before, offset) != offset;) {
+      for (const RangeSet* taken : obstacles_) offset = taken->first_gap(offset, bytes);
+    }
+    for (RangeSet* taken : records_) taken->add({offset, offset + bytes});
+    return offset;
+  }
+
+ private:
+  struct Period {
+    RangeSet throughout;  ///< By lifetimes that cover it, but not its parent.
+    RangeSet within;      ///< By those, and by any that cover a part of it.
+  };
+
+  void collect(const Lifetime& life, size_t place, size_t first, size_t steps) {
+    if (life.last < first || life.first >= first + steps) return;
+    Period& period = periods_[place];
+    records_.push_back(&period.within);
+    if (life.first <= first && life.last + 1 >= first + steps) {
+      obstacles_.push_back(&period.within);
+      records_.push_back(&period.throughout);
+      return;
+    }
+    obstacles_.push_back(&period.throughout);
+    collect(life, 2 * place, first, steps / 2);
+    collect(life, 2 * place + 1, first + steps / 2, steps / 2);
+  }
+
+  size_t steps_;
+  std::vector<Period> periods_;
+  std::vector<const RangeSet*> obstacles_;
+  std::vector<RangeSet*> records_;
+};
+
+}  // namespace
 
 std::vector<Lifetime> buffer_lifetimes(const Schedule& schedule, const Bindings& bindings) {
   std::vector<Lifetime> lifetimes(schedule.buffers.size());
@@ -18,41 +92,21 @@ std::vector<Lifetime> buffer_lifetimes(const Schedule& schedule, const Bindings&
   return lifetimes;
 }
 
-/// The largest goes first, each into the lowest gap that is free for its whole life.
+/// The largest goes first.
 MemoryPlan plan_memory(std::span<const Lifetime> lifetimes) {
   std::vector<size_t> order(lifetimes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return lifetimes[i].bytes; });
-  const auto padded = [&](size_t i) {
-    return (lifetimes[i].bytes + arena_alignment - 1) / arena_alignment * arena_alignment;
-  };
+  size_t last = 0;
+  for (const Lifetime& life : lifetimes) last = std::max(last, life.last);
 
   MemoryPlan plan{std::vector<size_t>(lifetimes.size(), 0), 0};
-  // Only those placed in the same eras can be in the way, which keeps a long graph from taking quadratic time.
-  constexpr size_t era_steps = 64;
-  std::vector<std::vector<size_t>> placed_in_era;
-  std::vector<size_t> neighbours;
+  Timeline timeline(last + 1);
   for (const size_t next : order) {
-    const Lifetime& life = lifetimes[next];
-    if (life.bytes == 0) break;
-    placed_in_era.resize(std::max(placed_in_era.size(), life.last / era_steps + 1));
-    neighbours.clear();
-    for (size_t era = life.first / era_steps; era <= life.last / era_steps; ++era) {
-      for (const size_t other : placed_in_era[era]) {
-        const size_t meeting = std::max(life.first, lifetimes[other].first);
-        if (meeting / era_steps == era && meeting <= std::min(life.last, lifetimes[other].last))
-          neighbours.push_back(other);
-      }
-      placed_in_era[era].push_back(next);
-    }
-    std::ranges::sort(neighbours, {}, [&](size_t i) { return plan.offsets[i]; });
-    size_t offset = 0;
-    for (const size_t other : neighbours) {
-      if (plan.offsets[other] >= offset + padded(next)) break;
-      offset = std::max(offset, plan.offsets[other] + padded(other));
-    }
-    plan.offsets[next] = offset;
-    plan.bytes = std::max(plan.bytes, offset + padded(next));
+    const size_t bytes = (lifetimes[next].bytes + arena_alignment - 1) / arena_alignment * arena_alignment;
+    if (bytes == 0) break;
+    plan.offsets[next] = timeline.take(lifetimes[next], bytes);
+    plan.bytes = std::max(plan.bytes, plan.offsets[next] + bytes);
   }
   return plan;
 }
