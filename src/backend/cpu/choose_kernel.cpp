@@ -2,12 +2,12 @@
 
 #include "backend/common/narrowing.hpp"
 #include "backend/cpu/attention/kernel.hpp"
-#include "backend/cpu/exact_ties.hpp"
 #include "backend/cpu/loop_kernel.hpp"
 #include "backend/cpu/onednn/kernel.hpp"
 #include "backend/cpu/ordering/kernel.hpp"
 #include "backend/cpu/processor.hpp"
 #include "backend/cpu/products/kernels.hpp"
+#include "backend/cpu/products/winograd_choice.hpp"
 #include "ops/attention.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
@@ -47,13 +47,13 @@ std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions&
   // What int8 leaves in floats is quickest here in float32.
   const bool narrows = options.precision != Precision::fp32 && options.precision != Precision::int8;
   const Narrowing narrowing = narrows ? narrow_buffers(schedule, options) : Narrowing();
-  const std::vector<bool> has_ties = needs_exact_ties(schedule);
+  const std::vector<bool> winograd =
+      choose_winograd_steps(schedule, options.profiles.empty() ? Bindings() : options.profiles.front());
   std::vector<StepFormat> formats;
   for (const Step& step : schedule.steps) {
     StepFormat format{{}, schedule.buffers[step.output].dtype};
     for (const BufferId input : step.inputs) format.inputs.push_back(schedule.buffers[input].dtype);
-    format.needs_exact_ties = has_ties[step.output];
-    format.usual_sizes = options.profiles.empty() ? nullptr : &options.profiles.front();
+    format.allows_winograd = winograd[formats.size()];
     if (narrows) {
       format.reports_overflow = narrowing.narrowed[step.output] && format.output == DType::f16;
       format.math = narrowing.math[formats.size()];

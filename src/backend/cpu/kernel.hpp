@@ -15,8 +15,7 @@ struct StepFormat {
   DType output;
   bool reports_overflow = false;     ///< The output is float16 only to save memory, so it must not become infinite.
   Precision math = Precision::fp32;  ///< What the operands of a product are rounded to.
-  bool needs_exact_ties = false;     ///< Equal inputs at different places must give exactly equal results.
-  const Bindings* usual_sizes = nullptr;  ///< What to choose a kernel for. Valid only while it is being made.
+  bool allows_winograd = false;
 };
 
 /// The memory of one step in one call.

@@ -8,6 +8,7 @@
 #include "backend/cpu/memory.hpp"
 #include "backend/cpu/onednn/kernel.hpp"
 #include "backend/cpu/processor.hpp"
+#include "backend/cpu/products/winograd_choice.hpp"
 #include "backend/cpu/threads.hpp"
 #include "backend/harness.hpp"
 #include "ir/evaluate.hpp"
@@ -33,6 +34,19 @@ TEST(Cpu, CommonLayersRunWithTheirEpilogues) {
   for (const StepReport& step : t.matches_reference(relu(t.b, t.b.add(layer(gated, {32, 1, 1, 64}, 1), x))).steps) {
     EXPECT_THAT(step.tactic, testing::Not(testing::HasSubstr("loop")));
   }
+}
+
+TEST(Cpu, WinogradFiltersAddLittleMemory) {
+  Graph graph;
+  Builder b(graph, Builder::Role::pass);
+  Value x = b.parameter({DType::f32, {1, 32, 32, 512}});
+  for (const int64_t outputs : {512, 512, 512, 512, 16}) {
+    x = convolution(b, x, b.constant(Tensor(DType::f32, {outputs, 3, 3, 512})), 1, {.padding = Padding::same_upper});
+  }
+  graph.outputs = {x};
+  // Each of the wide filters would add 27 MiB.
+  EXPECT_THAT(cpu::choose_winograd_steps(cpu::schedule_for_cpu(graph), {}),
+              testing::ElementsAre(true, true, false, false, true));
 }
 
 TEST(Cpu, LeavesTheCallersThreadCountAlone) {

@@ -74,8 +74,7 @@ class MatrixKernel {
     for (int vectors = 1; vectors <= widest_tile(); ++vectors) Microkernels::of(arithmetic_.multiplier, vectors);
     if (right_buffer.kind != Buffer::Kind::constant || !is_static(right_.shape)) return;
     const Panels panels = right_panels({});
-    if (arithmetic_.multiplier == Multiplier::f32 && arithmetic_.left.changes_nothing() && !format.needs_exact_ties &&
-        suits_winograd(*anchor_, format.usual_sizes ? *format.usual_sizes : Bindings())) {
+    if (arithmetic_.multiplier == Multiplier::f32 && arithmetic_.left.changes_nothing() && format.allows_winograd) {
       winograd_filter_ = winograd_filter(panels, right_buffer.constant.data());
     } else {
       packed_ = allocate(panels.bytes());

@@ -26,26 +26,6 @@ int64_t start_of(const Panels& panels, int64_t panel) {
 
 }  // namespace
 
-bool suits_winograd(const Node& anchor, const Bindings& usual) {
-  const auto* conv = anchor.op.as<Conv>();
-  const Ints ones = {1, 1};
-  if (!conv || conv->groups != 1 || conv->window.kernel != Ints{3, 3} || conv->window.strides != ones ||
-      conv->window.dilations != ones) {
-    return false;
-  }
-  const int64_t outputs = anchor.inputs[1].shape().front().value();
-  const int64_t channels = anchor.inputs[1].shape().back().value();
-  if (std::min(channels, outputs) < 16 || channels > 1024) return false;
-  const auto size = [&](size_t axis, int64_t guess) {
-    return anchor.result().shape()[axis].bind(usual).constant().value_or(guess);
-  };
-  const int64_t pixels = size(0, 1) * size(1, 32) * size(2, 32);
-  const int64_t tiles = size(0, 1) * divided_up(size(1, 32), tile_side) * divided_up(size(2, 32), tile_side);
-  // The filter is four times as large, and a large one takes as long to fetch as a dozen tiles to multiply.
-  const int64_t least_tiles = channels * outputs > 64 * 64 ? 12 : 4;
-  return tiles >= least_tiles && pixels >= tiles * tile_side * tile_side / 2;
-}
-
 Memory winograd_filter(const Panels& panels, const void* filter) {
   const int64_t last = panels.count() - 1;
   const int64_t channels = channels_of(panels);

@@ -8,9 +8,6 @@
 
 namespace ingot::cpu {
 
-/// Whether it is a convolution of that kind, and large enough at the `usual` sizes to gain.
-bool suits_winograd(const Node& anchor, const Bindings& usual);
-
 /// The planes of each panel of `filter`.
 Memory winograd_filter(const Panels& panels, const void* filter);
 
