@@ -1,6 +1,7 @@
 #include "ir/graph.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_set>
 
 namespace ingot {
@@ -21,7 +22,8 @@ const Node& Graph::append(Op op, Values inputs, Checks& checks) {
 }
 
 void Graph::remove_dead_nodes() {
-  std::unordered_set<const Node*> live;
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_set<const Node*> live(nodes_.size(), &arena);
   for (const Value& value : outputs) live.insert(value.node);
   for (const Value& value : parameters_) live.insert(value.node);
   const bool has_definitions =
@@ -30,8 +32,8 @@ void Graph::remove_dead_nodes() {
   const auto is_mentioned = [&](const Dim& symbol) { return symbols.contains(symbol.text()); };
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
     const Op& op = (*node)->op;
-    if (has_effect(op) || std::ranges::any_of(op.defines(), is_mentioned)) live.insert(node->get());
-    if (!live.contains(node->get())) continue;
+    if (!live.contains(node->get()) && !has_effect(op) && std::ranges::none_of(op.defines(), is_mentioned)) continue;
+    live.insert(node->get());
     if (has_definitions) for_each_symbol(op, [&](const Atom& symbol) { symbols.insert(symbol.text); });
     for (const Value& input : (*node)->inputs) live.insert(input.node);
   }

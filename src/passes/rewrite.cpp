@@ -1,5 +1,7 @@
 #include "passes/rewrite.hpp"
 
+#include <memory_resource>
+
 #include "ops/text.hpp"
 
 namespace ingot {
@@ -10,7 +12,9 @@ class Sweep {
   Sweep(std::span<const Rule> rules, bool& changed) : rules_(rules), changed_(changed) {}
 
   Graph run(const Graph& old) && {
-    std::unordered_map<Value, size_t> old_uses;
+    made_.reserve(old.nodes().size());
+    use_counts_.reserve(old.nodes().size());
+    std::pmr::unordered_map<Value, size_t> old_uses(old.nodes().size(), &arena_);
     for (const auto& node : old.nodes()) {
       for (const Value& input : node->inputs) ++old_uses[input];
     }
@@ -34,11 +38,13 @@ class Sweep {
  private:
   Values add(const Node& node, const Values& inputs) {
     if (const auto* parameter = node.op.as<Parameter>()) return {b_.parameter(parameter->type)};
-    std::string key = identity_of(node.op);
-    for (const Value& input : inputs) key += format(" {}:{}", fmt::ptr(input.node), input.index);
+    std::pmr::string key(identity_of(node.op) + '\0', &arena_);
+    key.append(reinterpret_cast<const char*>(inputs.data()), inputs.size() * sizeof(Value));
     const auto [known, is_new] = made_.try_emplace(std::move(key));
-    if (is_new) known->second = rewritten(node, inputs);
-    return known->second;
+    if (!is_new) return {known->second.begin(), known->second.end()};
+    Values results = rewritten(node, inputs);
+    known->second.assign(results.begin(), results.end());
+    return results;
   }
 
   Values rewritten(const Node& node, const Values& inputs) {
@@ -58,8 +64,10 @@ class Sweep {
   bool& changed_;
   Graph graph_;
   Builder b_{graph_, Builder::Role::pass};
-  std::unordered_map<Value, size_t> use_counts_;
-  std::unordered_map<std::string, Values> made_;
+  /// Tables that lay between the nodes on the heap would scatter the next graph, which makes a large one slow.
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Value, size_t> use_counts_{&arena_};
+  std::pmr::unordered_map<std::pmr::string, std::pmr::vector<Value>> made_{&arena_};
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "ops/builder.hpp"
@@ -11,7 +12,7 @@ struct Match {
   const Op& op;
   const Values& inputs;
   const Type& type;
-  const std::unordered_map<Value, size_t>& use_counts;
+  const std::pmr::unordered_map<Value, size_t>& use_counts;
 
   /// Whether nothing else reads `value`. A rule that is misled by this costs time, never a wrong result.
   bool is_sole_use(Value value) const {
@@ -44,7 +45,8 @@ class ValueMap {
   void copy(const Node& old, Values inputs, Graph& graph, const std::optional<Op>& op = {});
 
  private:
-  std::unordered_map<Value, Value> map_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Value, Value> map_{&arena_};
 };
 
 }  // namespace ingot
