@@ -3,6 +3,7 @@
 # ruff: noqa: PLC0415 - only the peers that are asked for need to be installed
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +67,36 @@ def in_onnx_runtime(model: Model, precision: str, threads: int) -> Contender | N
     return prepare
 
 
+def openvino_network(model: Model, inputs: Arrays) -> tuple[Any, list[str]]:
+    """The model at the shapes of `inputs`, and their names in its order."""
+    import openvino
+
+    network = openvino.Core().read_model(model.path)
+    names = [next(name for name in inputs if {name, f"{name}:0"} & port.names) for port in network.inputs]
+    network.reshape({i: openvino.PartialShape(inputs[name].shape) for i, name in enumerate(names)})
+    return network, names
+
+
+def gigaflops(model: Model, inputs: Arrays) -> float | None:
+    """The work of the products and convolutions in OpenVINO's graph. None if some cannot be counted."""
+    multiply_adds = 0
+    for op in openvino_network(model, inputs)[0].get_ops():
+        kind = op.get_type_name()
+        if kind in {"Loop", "If", "TensorIterator", "Einsum"} or kind.startswith(("LSTM", "GRU", "RNN", "ScaledDot")):
+            return None
+        if kind != "MatMul" and "Convolution" not in kind:
+            continue
+        if any(port.get_partial_shape().is_dynamic for port in (op.input(0), op.input(1), op.output(0))):
+            return None
+        left, right, result = list(op.input(0).shape), list(op.input(1).shape), list(op.output(0).shape)
+        if kind == "MatMul":
+            multiply_adds += math.prod(result) * left[-2 if op.get_attributes()["transpose_a"] else -1]
+        else:
+            images = left if "Backprop" in kind else result
+            multiply_adds += math.prod(right) * images[0] * math.prod(images[2:])
+    return 2e-9 * multiply_adds
+
+
 def in_openvino(model: Model, precision: str, threads: int) -> Contender | None:
     import openvino
 
@@ -73,10 +104,7 @@ def in_openvino(model: Model, precision: str, threads: int) -> Contender | None:
     settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32"}
 
     def prepare(inputs: Arrays) -> Callable[[], Arrays]:
-        network = core.read_model(model.path)
-        names = [next(name for name in inputs if {name, f"{name}:0"} & port.names) for port in network.inputs]
-        # Fixed shapes are its best case.
-        network.reshape({i: openvino.PartialShape(inputs[name].shape) for i, name in enumerate(names)})
+        network, names = openvino_network(model, inputs)  # Fixed shapes are its best case.
         compiled = core.compile_model(network, "CPU", {**settings, "ENABLE_CPU_PINNING": False})
         request = compiled.create_infer_request()
         feed = [x.astype("S") if x.dtype == object else x for x in (inputs[name] for name in names)]

@@ -5,7 +5,7 @@
 A MODEL is an ONNX file, a SavedModel, or a folder with a case.json and inputs-N.npz files, of which the smallest and
 the largest are timed. Other models get seeded inputs, whose free sizes are 1 unless they are named after the colon;
 a bare number there is the batch. For int8, give a quantized ONNX file. Each peer runs the models that it can read,
-and its outputs must agree with Ingot's.
+and its outputs must agree with Ingot's. The means are split at 1 GFLOP for each call, counted in OpenVINO's graph.
 """
 
 import argparse
@@ -19,15 +19,33 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from cpu_contenders import PEERS, Arrays, Contender, Model, in_ingot
+from cpu_contenders import PEERS, Arrays, Contender, Model, gigaflops, in_ingot
 
 import ingot
 
 Calls = dict[str, Callable[[], Any]]
 TOLERANCES = {"fp32": 1e-3, "bf16": 0.1, "int8": 0.2}
+
+
+class Row(NamedTuple):
+    label: str
+    gigaflops: float | None
+    seconds: dict[str, float]
+
+    @property
+    def lead(self) -> float | None:
+        """The fastest peer's time over Ingot's."""
+        peers = [seconds for name, seconds in self.seconds.items() if name != "ingot"]
+        return min(peers) / self.seconds["ingot"] if peers else None
+
+    def group(self, threads: int) -> str:
+        if self.gigaflops is not None:
+            return "Calls over 1 GFLOP" if self.gigaflops > 1 else "Calls under 1 GFLOP"
+        # No core does that much in a millisecond.
+        return "Calls under 1 GFLOP" if self.seconds["ingot"] * threads < 1e-3 else "Calls of uncounted work"
 
 
 def seeded_inputs(engine: ingot.Engine, sizes: str) -> Arrays:
@@ -102,7 +120,7 @@ def first_answers(
     }
 
 
-def measure(specification: str, arguments: argparse.Namespace) -> Iterator[tuple[str, dict[str, float]]]:
+def measure(specification: str, arguments: argparse.Namespace) -> Iterator[Row]:
     location, _, sizes = specification.partition(":")
     path, precision, threads = Path(location), arguments.precision, arguments.threads
     model = Model.at(path)
@@ -120,19 +138,20 @@ def measure(specification: str, arguments: argparse.Namespace) -> Iterator[tuple
                     calls[peer] = call
             except Exception as error:  # Each library has its own.
                 print(f"{path.stem}: {peer} is left out: {' '.join(str(error).split())[:120]}", file=sys.stderr)
+        work = gigaflops(model, inputs) if "openvino" in calls else None
         with tempfile.TemporaryDirectory() as folder:
             if arguments.first_answer:
                 engine.save(file := Path(folder) / "engine")
                 calls = first_answers(model, file, inputs, list(calls)[1:], precision, threads)
             shape = "x".join(map(str, max(inputs.values(), key=np.size, default=np.zeros(())).shape))
-            yield f"{path.stem} | {shape}", seconds_per_call(calls, arguments)
+            yield Row(f"{path.stem} | {shape}", work, seconds_per_call(calls, arguments))
 
 
-def all_rows(specification: str, arguments: argparse.Namespace) -> list[tuple[str, dict[str, float]]]:
+def all_rows(specification: str, arguments: argparse.Namespace) -> list[Row]:
     return list(measure(specification, arguments))
 
 
-def measure_apart(specification: str, arguments: argparse.Namespace) -> list[tuple[str, dict[str, float]]]:
+def measure_apart(specification: str, arguments: argparse.Namespace) -> list[Row]:
     """In a process of its own. Some models crash a peer, so after a crash each is left out in turn."""
     for left_out in (None, *arguments.peers):
         chosen = argparse.Namespace(**vars(arguments) | {"peers": [p for p in arguments.peers if p != left_out]})
@@ -142,6 +161,21 @@ def measure_apart(specification: str, arguments: argparse.Namespace) -> list[tup
             except BrokenProcessPool:
                 print(f"{specification}: a process crashed with {', '.join(chosen.peers)}", file=sys.stderr)
     raise SystemExit(f"{specification} cannot be timed")
+
+
+def print_means(rows: list[Row], arguments: argparse.Namespace) -> None:
+    groups: dict[str, list[float]] = {}
+    for row in rows:
+        if row.lead is not None:
+            for group in "All calls", row.group(arguments.threads):
+                groups.setdefault(f"{group}, against the fastest peer", []).append(row.lead)
+        for peer in row.seconds.keys() - {"ingot"}:
+            groups.setdefault(f"Those that {peer} runs, against it", []).append(
+                row.seconds[peer] / row.seconds["ingot"]
+            )
+    print("\n| Peer / Ingot | Calls | Geometric mean | Worst |\n| --- | ---: | ---: | ---: |")
+    for group, ratios in sorted(groups.items()):
+        print(f"| {group} | {len(ratios)} | {statistics.geometric_mean(ratios):.2f} | {min(ratios):.2f} |")
 
 
 def main() -> None:
@@ -157,18 +191,16 @@ def main() -> None:
     arguments = parser.parse_args()
 
     columns = ["ingot", *arguments.peers]
-    print("| Model | Largest input |", *(f"{name}, ms |" for name in columns), "Best peer / Ingot |")
-    print("| --- | --- |", *("---: |" for _ in columns), "---: |")
-    ratios = []
+    print("| Model | Largest input | GFLOP |", *(f"{name}, ms |" for name in columns), "Best peer / Ingot |")
+    print("| --- | --- | ---: |", *("---: |" for _ in columns), "---: |")
+    rows = []
     for specification in arguments.models:
-        for label, seconds in measure_apart(specification, arguments):
-            cells = [f"{1e3 * seconds[name]:.4g} |" if name in seconds else "|" for name in columns]
-            ours = seconds.pop("ingot")
-            if seconds:
-                ratios.append(min(seconds.values()) / ours)
-            print(f"| {label} |", *cells, f"{ratios[-1]:.2f} |" if seconds else "|", flush=True)
-    if ratios:
-        print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}, worst {min(ratios):.2f}")
+        for row in measure_apart(specification, arguments):
+            work = "|" if row.gigaflops is None else f"{row.gigaflops:.3g} |"
+            cells = [f"{1e3 * row.seconds[name]:.4g} |" if name in row.seconds else "|" for name in columns]
+            print(f"| {row.label} |", work, *cells, "|" if row.lead is None else f"{row.lead:.2f} |", flush=True)
+            rows.append(row)
+    print_means(rows, arguments)
 
 
 if __name__ == "__main__":
