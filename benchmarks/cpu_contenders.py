@@ -86,9 +86,10 @@ def gigaflops(model: Model, inputs: Arrays) -> float | None:
             return None
         if kind != "MatMul" and "Convolution" not in kind:
             continue
-        if any(port.get_partial_shape().is_dynamic for port in (op.input(0), op.input(1), op.output(0))):
+        shapes = [port.get_partial_shape() for port in (op.input(0), op.input(1), op.output(0))]
+        if any(shape.is_dynamic for shape in shapes):
             return None
-        left, right, result = list(op.input(0).shape), list(op.input(1).shape), list(op.output(0).shape)
+        left, right, result = (list(shape.to_shape()) for shape in shapes)
         if kind == "MatMul":
             multiply_adds += math.prod(result) * left[-2 if op.get_attributes()["transpose_a"] else -1]
         else:
