@@ -5,6 +5,7 @@ import gc
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 import drop_in_models
@@ -12,6 +13,8 @@ import ingot
 import small_models
 from drop_in_models import Buffer, images, logits_error
 from ingot import tensorrt as trt
+from onnx_models import normal, run_onnxruntime
+from onnx_networks import resnet50
 from processes import run_ingot
 
 EXPLICIT_BATCH = 1 << int(trt.NetworkDefinitionCreationFlag.EXPLICIT_BATCH)
@@ -78,8 +81,10 @@ def predict(context, batch, device):
     return y.read()
 
 
-def test_engine_from_trtexec_in_the_binding_style(resnet, tmp_path, device, where):
-    flags = [f"--onnx={resnet}", "--saveEngine=resnet.trt", "--explicitBatch"]
+def test_engine_from_trtexec_in_the_binding_style(tmp_path, device, where):
+    model, image = resnet50(batch=1), normal(1, 3, 224, 224)
+    onnx.save(model, tmp_path / "resnet50.onnx")
+    flags = ["--onnx=resnet50.onnx", "--saveEngine=resnet.trt", "--explicitBatch"]
     run_ingot("trtexec", *flags, f"--device={device}", "--duration=0", cwd=tmp_path)
 
     with open(tmp_path / "resnet.trt", "rb") as f, trt.Runtime(trt.Logger(trt.Logger.WARNING), **where) as runtime:
@@ -88,15 +93,17 @@ def test_engine_from_trtexec_in_the_binding_style(resnet, tmp_path, device, wher
     buffers = []
     for binding in engine:
         size = trt.volume(engine.get_binding_shape(binding)) * engine.max_batch_size
-        content = images(1).ravel() if engine.binding_is_input(binding) else np.zeros(size)
+        content = image.ravel() if engine.binding_is_input(binding) else np.zeros(size)
         buffers.append(Buffer(content.astype(trt.nptype(engine.get_binding_dtype(binding))), device))
-    assert [engine.get_binding_shape(i) for i in range(engine.num_bindings)] == [(1, 3, 16, 16), (1, 10)]
+    assert [engine.get_binding_shape(i) for i in range(engine.num_bindings)] == [(1, 3, 224, 224), (1, 1000)]
     context = engine.create_execution_context()
     del engine, runtime
     gc.collect()
     with busy_stream(device) as stream:
         assert context.execute_async_v2([buffer.address for buffer in buffers], stream, None)
-        assert logits_error(resnet, images(1), buffers[1].read()) < 0.007
+        logits = buffers[1].read()
+    (expected,) = run_onnxruntime(model, {"image": image}).values()
+    assert np.linalg.norm(logits - expected.ravel()) < 0.007 * np.linalg.norm(expected)
 
 
 def test_unusable_engines_raise_with_the_cause(dense_engine, logger, where):

@@ -4,15 +4,6 @@
 namespace ingot::test {
 namespace {
 
-struct ConvolutionRow {
-  std::string name;
-  Shape image;  ///< Without the batch.
-  Ints filter;
-  WindowOptions window = {};
-  int64_t groups = 1;
-  Shape transposed_output = {};
-};
-
 void with_bias_and_relu(Case& t, const ConvolutionRow& row) {
   Shape shape = row.image;
   shape.insert(shape.begin(), t.symbol("batch", {0, 1, 3}));

@@ -57,14 +57,6 @@ void expect_layers(Case& t, DType dtype, int64_t depth, const std::function<Valu
   EXPECT_EQ(t.matches_reference({sums, layer}).step_count(), 2);
 }
 
-struct ConvolutionRow {
-  std::string name;
-  Shape image;  ///< Without the batch.
-  Ints filter;
-  WindowOptions window = {};
-  int64_t groups = 1;
-};
-
 template <DType dtype>
 void convolution_layers(Case& t, const ConvolutionRow& row) {
   Shape shape = row.image;
