@@ -96,6 +96,15 @@ TEST_P(Architecture, CompilesTheOrderingKernels) {
   EXPECT_GT(cuda::compile_kernels_for(GetParam(), ordering_ops(), {}), templates);
 }
 
+TEST(Groups, AScalarMayFeedAnAnchor) {
+  cuda::add_library_folder(INGOT_NVRTC_FOLDER);
+  Graph graph;
+  Builder b(graph);
+  const Value scalar = b.apply(Fn::exp, {b.parameter({DType::f32, {}})});
+  graph.outputs = {scalar, b.concat({b.reshape(scalar, {1}), b.parameter({DType::f32, {3}})}, 0)};
+  EXPECT_EQ(cuda::compile_kernels_for(90, graph, {}), 2);
+}
+
 INSTANTIATE_TEST_SUITE_P(Sm, Architecture, testing::Values(75, 80, 90, 120), testing::PrintToStringParamName());
 
 }  // namespace

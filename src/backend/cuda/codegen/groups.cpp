@@ -44,7 +44,9 @@ bool feeds(const Problem& first, const Problem& second) {
       return other && second.slots[*other].buffer == first.slots.back().buffer;
     });
   }
-  return uses == 1 && anchor->inputs[0].shape().back() == first.body->outputs.front().shape().back();
+  const Shape& made = first.body->outputs.front().shape();
+  const Shape& read = anchor->inputs[0].shape();
+  return uses == 1 && !made.empty() && !read.empty() && made.back() == read.back();
 }
 
 size_t group_size(std::span<const Problem> steps) {
