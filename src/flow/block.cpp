@@ -6,7 +6,9 @@
 #include "backend/cpu/compile.hpp"
 #include "backend/cuda/compile.hpp"
 #include "flow/partition.hpp"
+#include "flow/stages.hpp"
 #include "ops/effects.hpp"
+#include "ops/movement.hpp"
 
 namespace ingot::flow {
 namespace {
@@ -97,6 +99,12 @@ class BlockCompiler {
 };
 
 }  // namespace
+
+bool is_interpreted_step(const Action& action) {
+  const Op& op = action.node->op;
+  return !action.segment && !is_made_anywhere(*action.node) && !op.is<Reshape>() && !op.is<After>() &&
+         !op.is<Require>();
+}
 
 Block compile_block(const Graph& partitioned, const CompileOptions& options) {
   return BlockCompiler(options).compile(partitioned);

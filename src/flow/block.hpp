@@ -31,8 +31,14 @@ struct Action {
   std::vector<Block> regions = {};
 };
 
+/// Whether it is listed among an engine's steps: it is no segment, and does more than name or check a value.
+bool is_interpreted_step(const Action& action);
+
 /// The blocks point into `partitioned`.
 Block compile_block(const Graph& partitioned, const CompileOptions& options);
+
+/// What a program from flow::compile interprets. Null if it is of kernels alone.
+const Block* block_of(const Program& program);
 
 /// In running order, regions included.
 void for_each_action(const Block& block, const std::function<void(const Action&)>& visit);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "backend/common/step_recorder.hpp"
 #include "backend/cuda/device.hpp"
 #include "flow/memory.hpp"
 #include "ingot/deadline.hpp"
@@ -83,6 +84,7 @@ class Interpreter final : public Executor {
  private:
   Cells call(std::span<const Placed> inputs, const Bindings& bindings, void* stream) {
     stream_ = stream;
+    recorder_ = StepRecorder::current();
     if (memory_) memory_->use_stream(stream);
     for (const auto& [name, value] : bindings) bindings_[name] = value;
     written_.clear();
@@ -116,7 +118,9 @@ class Interpreter final : public Executor {
       operands.reserve(action.inputs.size());
       for (const size_t cell : action.inputs) operands.push_back(cells[cell]);
       for (const size_t cell : action.last_reads) cells[cell].reset();
+      const TimedStep timed(recorder_ && is_interpreted_step(action) ? recorder_ : nullptr, action.node, bindings_);
       Cells results = located(action.node->source, [&] { return perform(action, std::move(operands)); });
+      timed.finish();
       bind(action, results);
       for (size_t i = 0; i < action.outputs.size(); ++i) cells[action.outputs[i]] = std::move(results[i]);
     }
@@ -234,6 +238,7 @@ class Interpreter final : public Executor {
 
   // Of the current call. Symbols have names of their own, so all regions share one set.
   void* stream_ = nullptr;
+  StepRecorder* recorder_ = nullptr;
   Bindings bindings_;
   std::map<std::string, CellPtr> written_;
 };

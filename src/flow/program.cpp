@@ -6,9 +6,7 @@
 #include "backend/cuda/compile.hpp"
 #include "flow/interpreter.hpp"
 #include "flow/partition.hpp"
-#include "flow/stages.hpp"
 #include "ops/effects.hpp"
-#include "ops/movement.hpp"
 
 namespace ingot::flow {
 namespace {
@@ -28,7 +26,7 @@ class FlowProgram final : public Program {
       const Node& node = *action.node;
       if (action.segment) {
         std::ranges::move(action.segment->program->steps(), std::back_inserter(steps));
-      } else if (!is_made_anywhere(node) && !node.op.is<Reshape>() && !node.op.is<After>() && !node.op.is<Require>()) {
+      } else if (is_interpreted_step(action)) {
         steps.push_back({node.source,
                          {std::string(node.op.name())},
                          "interpreted",
@@ -59,6 +57,8 @@ class FlowProgram final : public Program {
     return all;
   }
 
+  const Block& block() const { return block_; }
+
  private:
   Graph graph_;
   Block block_;
@@ -70,6 +70,11 @@ class FlowProgram final : public Program {
 std::unique_ptr<Program> compile(const Graph& graph, const CompileOptions& options, bool on_gpu) {
   if (has_only_kernels(graph)) return (on_gpu ? cuda::compile : cpu::compile)(graph, options);
   return std::make_unique<FlowProgram>(graph, options, on_gpu);
+}
+
+const Block* block_of(const Program& program) {
+  const auto* interpreted = dynamic_cast<const FlowProgram*>(&program);
+  return interpreted ? &interpreted->block() : nullptr;
 }
 
 bool has_state(const Graph& graph) {

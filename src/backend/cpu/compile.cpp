@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <mutex>
 
-#include "backend/common/memory_plan.hpp"
+#include "backend/common/kernel_program.hpp"
 #include "backend/common/plan_cache.hpp"
+#include "backend/common/step_recorder.hpp"
 #include "backend/cpu/batch_slicing.hpp"
 #include "backend/cpu/choose_kernel.hpp"
 #include "backend/cpu/memory.hpp"
@@ -23,7 +24,7 @@ struct Plan {
   MemoryPlan memory;  ///< The buffers, and then each step's scratch memory.
 };
 
-class CpuProgram final : public Program {
+class CpuProgram final : public KernelProgram {
  public:
   CpuProgram(const Graph& graph, const CompileOptions& options)
       : threads_(options.threads > 0 ? options.threads : usable_cores()),
@@ -38,6 +39,7 @@ class CpuProgram final : public Program {
         auto [kernel, family] = choose_kernel(step, format, schedule_.buffers);
         if (family == "onednn") pool_ = ThreadPool::openmp;
         kernels_.push_back(std::move(kernel));
+        roundings_.push_back(format.math);
         reports_.push_back({step.source, op_names(step), family, {format.output, step.body->outputs[0].shape()}});
       });
     }
@@ -55,7 +57,16 @@ class CpuProgram final : public Program {
   }
   std::string tuning() const override { return {}; }
 
-  const Schedule& schedule() const { return schedule_; }
+  const Schedule& kernel_schedule() const override { return schedule_; }
+  Precision rounding_of(size_t step) const override { return roundings_[step]; }
+  PlanReport plan_report(const Bindings& bindings) const override {
+    const Bindings slice = largest_slice(bindings);
+    const Plan plan = make_plan(slice);
+    PlanReport found{{}, lifetimes_of(plan.launches, slice), plan.memory};
+    for (const Launch& launch : plan.launches) found.tactics.push_back(launch.tactic);
+    return found;
+  }
+
   ThreadCountScope use_threads() const { return ThreadCountScope(threads_, pool_); }
   Slicing slicing(const Bindings& bindings) const { return slice_batch(schedule_, batch_, bindings, threads_); }
 
@@ -70,16 +81,20 @@ class CpuProgram final : public Program {
  private:
   Bindings largest_slice(const Bindings& bindings) const { return slicing(bindings).slices.front().bindings; }
 
+  std::vector<Lifetime> lifetimes_of(std::span<const Launch> launches, const Bindings& bindings) const {
+    std::vector<Lifetime> lifetimes = buffer_lifetimes(schedule_, bindings);
+    for (size_t i = 0; i < launches.size(); ++i) lifetimes.push_back({launches[i].scratch_bytes, i, i});
+    return lifetimes;
+  }
+
   Plan make_plan(const Bindings& bindings, const Progress& progress = {}) const {
     const ThreadCountScope scope = use_threads();
     Plan plan;
-    std::vector<Lifetime> lifetimes = buffer_lifetimes(schedule_, bindings);
     for (size_t i = 0; i < kernels_.size(); ++i) {
       plan.launches.push_back(located(schedule_.steps[i].source, [&] { return kernels_[i](bindings); }));
-      lifetimes.push_back({plan.launches.back().scratch_bytes, i, i});
       report(progress, "preparing kernels", i + 1, kernels_.size());
     }
-    plan.memory = plan_memory(lifetimes);
+    plan.memory = plan_memory(lifetimes_of(plan.launches, bindings));
     return plan;
   }
 
@@ -88,6 +103,7 @@ class CpuProgram final : public Program {
   Schedule schedule_;
   std::optional<Dim> batch_;
   std::vector<Kernel> kernels_;
+  std::vector<Precision> roundings_;
   std::vector<StepReport> reports_;
   Bindings first_sizes_;
   mutable std::mutex mutex_;
@@ -110,7 +126,7 @@ class CpuExecutor final : public Executor {
   void run(const Call& call, const Slicing::Slice& slice, std::span<const size_t> item_bytes) {
     const Plan& plan = plans_.find(slice.bindings, [&] { return program_->take_plan(slice.bindings); });
     reserve_arena(plan.memory.bytes);
-    const Schedule& schedule = program_->schedule();
+    const Schedule& schedule = program_->kernel_schedule();
     const auto in_arena = [&](size_t block) { return arena_.get() + plan.memory.offsets[block]; };
     const auto writable = [&](BufferId id) {
       const Buffer& buffer = schedule.buffers[id];
@@ -124,11 +140,14 @@ class CpuExecutor final : public Executor {
       return static_cast<const std::byte*>(call.inputs[buffer.index]) + slice.first_item * item_bytes[id];
     };
 
+    StepRecorder* const recorder = StepRecorder::current();
     for (size_t i = 0; i < schedule.steps.size(); ++i) {
       const Step& step = schedule.steps[i];
       inputs_.resize(step.inputs.size());
       std::ranges::transform(step.inputs, inputs_.begin(), readable);
+      const TimedStep timed(recorder, &step, slice.bindings);
       plan.launches[i].run({inputs_, writable(step.output), in_arena(schedule.buffers.size() + i)});
+      timed.finish();
     }
   }
 

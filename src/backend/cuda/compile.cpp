@@ -65,6 +65,7 @@ class Compilation {
     program->device = options_.device;
     program->target = target_;
     program->schedule = prepared_.schedule;
+    for (const Problem& problem : prepared_.problems) program->roundings.push_back(problem.math);
     Records records = choices.names;
     const std::vector<std::vector<Variant>> winners = load(choices.winners, records);
     program->saved_tuning = serialize(records);

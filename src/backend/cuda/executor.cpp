@@ -91,7 +91,7 @@ class GpuExecutor final : public Executor {
     reserve(layout.memory.bytes);
     Plan plan;
     for (size_t i = 0; i < layout.steps.size(); ++i) {
-      const auto& [variant, places, has_work, runs_beside] = layout.steps[i];
+      const auto& [variant, places, has_work, runs_beside, time] = layout.steps[i];
       std::vector<void*>& addresses = plan.addresses.emplace_back();
       for (size_t slot = 0; slot < places.size(); ++slot) {
         if (const Buffer* buffer = callers_buffer(places[slot])) plan.callers_slots.push_back({i, slot, buffer});

@@ -46,7 +46,7 @@ Layout::Layout(const GpuProgram& program, const Bindings& bindings) {
   }
 
   // Steps that may overlap happen at one time. What no kernel touches takes no memory.
-  std::vector<Lifetime> lifetimes(bytes.size());
+  lifetimes.resize(bytes.size());
   std::vector<Use> running;
   size_t time = 0;
   for (size_t i = 0; i < steps.size(); ++i) {
@@ -57,6 +57,7 @@ Layout::Layout(const GpuProgram& program, const Bindings& bindings) {
     steps[i].runs_beside = program.target.architecture >= 90 && time > 0 &&
                            bytes[schedule.steps[i].output] <= max_bytes_written_beside && !conflict(running, uses);
     if (!steps[i].runs_beside) running.clear(), ++time;
+    steps[i].time = time;
     running.insert(running.end(), uses.begin(), uses.end());
     for (const Use& use : uses) {
       Lifetime& lifetime = lifetimes[use.place];

@@ -28,6 +28,20 @@ const std::vector<Variant>& GpuProgram::variants_for(const Bindings& bindings) c
 
 size_t GpuProgram::arena_bytes(const Bindings& bindings) const { return Layout(*this, bindings).memory.bytes; }
 
+PlanReport GpuProgram::plan_report(const Bindings& bindings) const {
+  const Layout layout(*this, bindings);
+  PlanReport found{{}, layout.lifetimes, layout.memory};
+  std::vector<size_t> first_step(layout.steps.size() + 1);
+  std::vector<size_t> last_step(layout.steps.size() + 1);
+  for (size_t i = layout.steps.size(); i-- > 0;) first_step[layout.steps[i].time] = i;
+  for (size_t i = 0; i < layout.steps.size(); ++i) {
+    last_step[layout.steps[i].time] = i;
+    found.tactics.push_back(layout.steps[i].variant->name);
+  }
+  for (Lifetime& life : found.lifetimes) life = {life.bytes, first_step[life.first], last_step[life.last]};
+  return found;
+}
+
 std::vector<StepReport> GpuProgram::steps() const {
   std::vector<StepReport> reports;
   for (size_t i = 0; i < schedule.steps.size(); ++i) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "backend/common/program.hpp"
-#include "backend/common/schedule.hpp"
+#include "backend/common/kernel_program.hpp"
 #include "backend/cuda/kernel_library.hpp"
 
 namespace ingot::cuda {
@@ -19,11 +18,12 @@ struct Variant {
 /// How much a step reads and writes, on a scale where equal distances are equal ratios.
 double log_size_of(const Schedule& schedule, const Step& step, const Bindings& bindings);
 
-struct GpuProgram final : Program {
+struct GpuProgram final : KernelProgram {
   int device = 0;
   Target target;
   Schedule schedule;
   std::vector<std::vector<Variant>> variants;  ///< For each profile and each step.
+  std::vector<Precision> roundings;            ///< For each step.
   std::string saved_tuning;
 
   /// Those of the nearest profile.
@@ -33,6 +33,9 @@ struct GpuProgram final : Program {
   std::vector<StepReport> steps() const override;
   size_t arena_bytes(const Bindings& bindings) const override;
   std::string tuning() const override { return saved_tuning; }
+  const Schedule& kernel_schedule() const override { return schedule; }
+  Precision rounding_of(size_t step) const override { return roundings[step]; }
+  PlanReport plan_report(const Bindings& bindings) const override;
 };
 
 }  // namespace ingot::cuda
