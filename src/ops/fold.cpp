@@ -133,6 +133,19 @@ std::optional<Shape> fold_contents(const Op& op, const Values& inputs, const Typ
   return moves ? move_contents(op, inputs, contents, result) : std::nullopt;
 }
 
+/// min(max(x, low), high) = high for integers, if low >= high. Keras spells a fixed number of bins this way.
+std::optional<Value> fold_closed_clamp(const Op& op, const Values& inputs, const Type& result) {
+  const auto applies = [](const Op& outer, Fn fn) { return outer.is<Map>() && outer.as<Map>()->fn == fn; };
+  if (!applies(op, Fn::min) || !is_integer(result.dtype)) return std::nullopt;
+  const auto [high, raised] =
+      constant_of(inputs[0]) ? std::pair(inputs[0], inputs[1]) : std::pair(inputs[1], inputs[0]);
+  const std::optional<double> limit = scalar_of(high);
+  if (!limit || std::abs(*limit) > max_extent || high.type() != result || !applies(raised.node->op, Fn::max))
+    return std::nullopt;
+  const bool is_closed = std::ranges::any_of(raised.node->inputs, [&](Value low) { return scalar_of(low) >= limit; });
+  return is_closed ? std::optional(high) : std::nullopt;
+}
+
 [[noreturn]] void refuse_dynamic(std::string_view what) {
   throw Error({.cause = format("{} is not known until the model runs, which Ingot does not support for this op", what),
                .fix = "export the model with a constant there"});
@@ -143,6 +156,7 @@ std::optional<Shape> fold_contents(const Op& op, const Values& inputs, const Typ
 std::optional<Value> fold(Builder& b, const Op& op, const Values& inputs, const Type& result) {
   if (!is_static(result.shape) || has_symbolic_field(op)) return std::nullopt;
   if (auto folded = fold_constants(b, op, inputs, result)) return folded;
+  if (auto folded = fold_closed_clamp(op, inputs, result)) return folded;
   auto elements = fold_contents(op, inputs, result);
   if (!elements) return std::nullopt;
   return b.symbolic(result.dtype, evaluate(result.shape, {}), std::move(*elements));

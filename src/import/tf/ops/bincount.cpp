@@ -8,6 +8,7 @@ struct Counted {
   Value ids;        ///< int64 [count]
   Value rows = {};  ///< The row of each, if rows are counted apart.
   Dim row_count = {};
+  std::optional<int64_t> width = {};  ///< How many ids each row has, if that is fixed.
 };
 
 Value flat_ids(Builder& b, Value x) { return b.cast(b.reshape(x, {element_count(x.shape())}), DType::i64); }
@@ -15,7 +16,7 @@ Value flat_ids(Builder& b, Value x) { return b.cast(b.reshape(x, {element_count(
 Counted dense_ids(Builder& b, Value x) {
   require(x.rank() <= 2, "only a vector or a matrix can be counted, not {}", x.type());
   if (x.rank() < 2) return {flat_ids(b, x)};
-  return {flat_ids(b, x), every_coordinate(b, x.shape()).front(), x.shape()[0]};
+  return {flat_ids(b, x), every_coordinate(b, x.shape()).front(), x.shape()[0], x.shape()[1].constant()};
 }
 
 Counted sparse_ids(Builder& b, TfNode& n) {
@@ -46,6 +47,17 @@ Weights weights_of(Builder& b, TfNode& n, const Counted& x) {
   return {Combine::add, b.reshape(given, x.ids.shape())};
 }
 
+/// Up to this many ids a row are compared with every bin. Unlike a scatter, that fuses and plainly keeps rows apart.
+constexpr int64_t max_compared_width = 8;
+
+/// `ids` is [rows, width, 1]. No id is above `bins`.
+Value compared_counts(Builder& b, Value ids, const Weights& weights, const Dim& bins) {
+  // Picking an id from its own range changes nothing, but makes a negative one an error.
+  const Value checked = b.gather(b.iota(DType::i64, {bins + 1}), ids, 0);
+  const Value hits = b.select(b.equal(checked, b.iota(DType::i64, {bins})), b.reshape(weights.values, ids.shape()), 0);
+  return b.reduce(weights.combine == Combine::max ? Fn::max : Fn::add, hits, {1}, false);
+}
+
 /// The number of bins is input `size`.
 Values dense_counts(Builder& b, TfNode& n, const Counted& x, size_t size) {
   const Shape bins = n.sizes(size, "the number of bins");
@@ -53,12 +65,16 @@ Values dense_counts(Builder& b, TfNode& n, const Counted& x, size_t size) {
   // One more bin takes the ids that are too large. A negative one is an error.
   Shape shape = {bins[0] + 1};
   Values coordinates = {b.min(x.ids, b.size_value(bins[0], DType::i64))};
+  const Weights weights = weights_of(b, n, x);
+  if (x.width && *x.width > 0 && *x.width <= max_compared_width)
+    return {compared_counts(b, b.reshape(coordinates[0], {x.row_count, *x.width, 1}), weights, bins[0])};
   if (x.rows) {
     shape.insert(shape.begin(), x.row_count);
     coordinates.insert(coordinates.begin(), x.rows);
   }
-  const auto [combine, weights] = weights_of(b, n, x);
-  return {b.narrow(scatter(b, combine, zeros(b, weights.dtype(), shape), coordinates, weights), -1, 0, bins[0])};
+  const Value counts =
+      scatter(b, weights.combine, zeros(b, weights.values.dtype(), shape), coordinates, weights.values);
+  return {b.narrow(counts, -1, 0, bins[0])};
 }
 
 Values sparse_counts(Builder& b, TfNode& n, const Counted& x) {
