@@ -40,6 +40,13 @@ struct StepInfo {
   bool on_gpu = false;
 };
 
+/// Whether calls may be joined along their first axis, or cut there, with the same result for each row.
+struct RowIndependence {
+  /// The inputs that hold rows, as many in each. Calls that are joined must agree in the values of the others.
+  std::vector<std::string> inputs;
+  std::string obstacle;  ///< Empty if it is proved. Otherwise why not, and `inputs` is a guess from the shapes.
+};
+
 /// A compiled model. It is immutable, so threads may share it, and copies are cheap.
 class INGOT_API Engine {
  public:
@@ -58,6 +65,8 @@ class INGOT_API Engine {
   const std::vector<ShapeRange>& ranges() const;
   /// The outputs' shapes for inputs of these shapes, with -1 where the data decides a size.
   Shapes output_shapes(const Shapes& input_shapes) const;
+  /// Tries to prove that each row of the outputs follows from the same row of the inputs alone.
+  RowIndependence row_independence() const;
   std::vector<StepInfo> steps() const;
   /// A few lines for people: the device, the precision, the inputs and outputs, the steps and the memory.
   std::string summary() const;

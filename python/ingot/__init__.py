@@ -4,7 +4,7 @@ from ingot import _native
 from ingot._arrays import DeviceArray
 from ingot._build import build, deserialize, load
 from ingot._context import Context
-from ingot._engine import Accuracy, Engine, Step, TensorInfo
+from ingot._engine import Accuracy, Engine, RowIndependence, Step, TensorInfo
 from ingot._native import Error, supported_ops
 from ingot._verify import Finding, Verification, verify
 
@@ -17,6 +17,7 @@ __all__ = [
     "Engine",
     "Error",
     "Finding",
+    "RowIndependence",
     "Step",
     "TensorInfo",
     "Verification",

@@ -39,6 +39,15 @@ class Accuracy(NamedTuple):
     """The reason for each."""
 
 
+class RowIndependence(NamedTuple):
+    """Whether calls may be joined along their first axis, or cut there, with the same result for each row."""
+
+    inputs: tuple[str, ...]
+    """The inputs that hold rows, as many in each. Calls that are joined must agree in the values of the others."""
+    obstacle: str | None
+    """None if it is proved. Otherwise why not, and `inputs` is a guess from the shapes."""
+
+
 def _describe(tensors: list[_native.TensorInfo]) -> list[TensorInfo]:
     return [TensorInfo(tensor.name, _arrays.numpy_dtype(tensor.dtype), tuple(tensor.shape)) for tensor in tensors]
 
@@ -94,6 +103,11 @@ class Engine:
     @property
     def steps(self) -> list[Step]:
         return [Step(tuple(s.ops), s.source, s.tactic, s.result, s.on_gpu) for s in self._engine.steps()]
+
+    def row_independence(self) -> RowIndependence:
+        """Tries to prove that each row of the outputs follows from the same row of the inputs alone."""
+        found = self._engine.row_independence()
+        return RowIndependence(tuple(found.inputs), found.obstacle or None)
 
     def summary(self) -> str:
         """A few lines for people: the device, the precision, the inputs and outputs, the steps and the memory."""

@@ -220,6 +220,9 @@ void bind_engine(nb::module_& module) {
       .def_ro("tactic", &StepInfo::tactic)
       .def_ro("result", &StepInfo::result)
       .def_ro("on_gpu", &StepInfo::on_gpu);
+  nb::class_<RowIndependence>(module, "RowIndependence")
+      .def_ro("inputs", &RowIndependence::inputs)
+      .def_ro("obstacle", &RowIndependence::obstacle);
   nb::class_<Engine>(module, "Engine")
       .def_prop_ro("inputs", &Engine::inputs, nb::rv_policy::copy)
       .def_prop_ro("outputs", &Engine::outputs, nb::rv_policy::copy)
@@ -231,6 +234,7 @@ void bind_engine(nb::module_& module) {
       .def("profiles", &Engine::profiles)
       .def_prop_ro("ranges", &Engine::ranges, nb::rv_policy::copy)
       .def("output_shapes", &Engine::output_shapes)
+      .def("row_independence", &Engine::row_independence, WithoutGil())
       .def("tuned_for", tuned_engine, WithoutGil())
       .def("serialize", engine_bytes)
       .def("steps", &Engine::steps)

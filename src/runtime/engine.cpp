@@ -6,6 +6,7 @@
 
 #include "ir/evaluate.hpp"
 #include "passes/rewrite.hpp"
+#include "passes/row_independence.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
 #include "runtime/engine_file.hpp"
@@ -114,6 +115,20 @@ Shapes Engine::output_shapes(const Shapes& input_shapes) const {
       shape.push_back(depends_on_data(size) ? -1 : size.evaluate(bindings));
   }
   return shapes;
+}
+
+RowIndependence Engine::row_independence() const {
+  const Model& model = compiled().recipe.model;
+  const RowProof proof = prove_rows_independent(model.graph, model.checks);
+  RowIndependence result{.inputs = {}, .obstacle = proof.obstacle};
+  for (size_t i = 0; i < model.input_names.size(); ++i) {
+    const Shape& shape = model.graph.parameters()[i].shape();
+    if (!shape.empty() && std::ranges::count(proof.counts, shape.front()) > 0)
+      result.inputs.push_back(model.input_names[i]);
+  }
+  if (!compiled().recipe.other_ranks.empty()) result.obstacle = "the inputs have no fixed rank";
+  if (has_state()) result.obstacle = "the model keeps state from one call to the next";
+  return result;
 }
 
 std::vector<StepInfo> Engine::steps() const {

@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 #include <omp.h>
 
-#include "backend/cpu/batch_slicing.hpp"
 #include "backend/cpu/choose_kernel.hpp"
 #include "backend/cpu/compile.hpp"
 #include "backend/cpu/memory.hpp"
@@ -171,28 +170,6 @@ TEST(Cpu, ALargeBatchRunsInSlices) {
   const Bindings sizes = {{"batch", 29}};
   EXPECT_LT(program->arena_bytes(sizes), 16 * 512 * 512 * sizeof(float));
   t.expect_reference_results(*program->executor(), t.random_inputs(sizes), sizes);
-}
-
-bool can_slice(const std::function<Value(Builder&, Value)>& make) {
-  Graph graph;
-  Builder b(graph);
-  graph.outputs = {make(b, b.parameter({DType::f32, {Dim::symbol("batch"), 6}}))};
-  return cpu::independent_batch(graph).has_value();
-}
-
-TEST(Cpu, SlicesOnlyABatchOfIndependentItems) {
-  EXPECT_TRUE(can_slice([](Builder& b, Value x) { return b.softmax(b.concat({x, b.reverse(x, {1})}, 1), 1); }));
-  EXPECT_TRUE(can_slice([](Builder& b, Value x) { return b.add(x, b.iota(DType::f32, x.shape(), 1)); }));
-  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.softmax(x, 0); }));
-  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.sub(x, b.reduce(Fn::max, x, {0}, true)); }));
-  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.reverse(x, {0}); }));
-  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.add(x, b.iota(DType::f32, x.shape(), 0)); }));
-  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.div(x, b.size_value(x.shape()[0], DType::f32)); }));
-  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.matmul(x, b.transpose(x, {1, 0})); }));
-  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.gather(x, b.cast(x, DType::i32), 0); }));
-  EXPECT_FALSE(can_slice([](Builder& b, Value x) { return b.pad(x, {1, 0}, {-1, 0}, 0); }));
-  EXPECT_FALSE(
-      can_slice([](Builder& b, Value x) { return b.add(x, b.parameter({DType::f32, {Dim::symbol("other"), 6}})); }));
 }
 
 }  // namespace
