@@ -5,6 +5,7 @@
 #include "compiler/io_types.hpp"
 #include "compiler/model_file.hpp"
 #include "compiler/own_weights.hpp"
+#include "import/common/survey.hpp"
 #include "import/onnx/importer.hpp"
 #include "import/tf/importer.hpp"
 #include "passes/simplify.hpp"
@@ -24,8 +25,9 @@ std::vector<Shapes> shapes_to_tune(const BuildOptions& options) {
   return sets;
 }
 
-std::vector<Model> import_as_asked(const ModelSource& source, const BuildOptions& options) {
-  ImportOptions asked{.signature = options.signature, .inputs = options.inputs, .outputs = options.outputs};
+std::vector<Model> import_as_asked(const ModelSource& source, const BuildOptions& options, Survey* survey = nullptr) {
+  ImportOptions asked{
+      .signature = options.signature, .inputs = options.inputs, .outputs = options.outputs, .survey = survey};
   for (const Shapes& shapes : shapes_to_tune(options)) asked.shapes.insert(shapes.begin(), shapes.end());
   std::vector<Model> models = import_model(source, asked);
   for (Model& model : models) change_io_types(model, options.io_types);
@@ -50,6 +52,27 @@ precision::Naming naming_of(const ModelSource& model, const Graph& imported, con
   precision::TensorNames names = tensor_names(model);
   precision::Sources pinned = precision::sources_named(imported, names, options.wide_layers);
   return {std::move(names), std::move(pinned)};
+}
+
+std::vector<DeclaredTensor> as_declared(const std::vector<TensorInfo>& tensors) {
+  std::vector<DeclaredTensor> declared;
+  for (const TensorInfo& tensor : tensors) declared.push_back({tensor});
+  return declared;
+}
+
+Survey survey_signature(const ModelSource& model, const BuildOptions& options) {
+  Survey survey;
+  try {
+    std::vector<TensorInfo> inputs;
+    std::vector<TensorInfo> outputs;
+    describe_interface(recipe_of(import_as_asked(model, options, &survey)), inputs, outputs);
+    survey.found = {{}, as_declared(inputs), as_declared(outputs), std::move(survey.found.op_counts)};
+  } catch (const Error& error) {
+    if (survey.format.empty()) throw;
+    survey.found.refusal = error.diagnosis();
+  }
+  survey.found.key = options.signature;
+  return survey;
 }
 
 }  // namespace
@@ -84,6 +107,21 @@ ModelInfo describe_model(const ModelSource& model, const BuildOptions& options) 
   const precision::Sources computing = precision::computing_sources(recipe.model.graph);
   for (NodeInfo& node : info.nodes) node.computes = computing.contains(node.source);
   return info;
+}
+
+ModelReport inspect_model(const ModelSource& model, const BuildOptions& options) {
+  // Tensors that are named belong to the one signature that `build` would take.
+  const bool is_chosen = options.signature || !options.inputs.empty() || !options.outputs.empty();
+  const std::vector<std::string> keys = is_chosen ? std::vector<std::string>() : signatures_of(model);
+  ModelReport report;
+  BuildOptions asked = options;
+  do {
+    if (!keys.empty()) asked.signature = keys[report.signatures.size()];
+    Survey survey = survey_signature(model, asked);
+    report.format = std::move(survey.format);
+    report.signatures.push_back(std::move(survey.found));
+  } while (report.signatures.size() < keys.size());
+  return report;
 }
 
 std::map<std::string, std::vector<std::string>> supported_ops() {

@@ -49,6 +49,14 @@ fs::path saved_model_in(const fs::path& folder) {
   return versions.rbegin()->second;
 }
 
+/// The SavedModel's folder that `path` stands for, unless it is some other file.
+std::optional<fs::path> saved_model_at(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return saved_model_in(path);
+  if (path.filename() != saved_model_file) return std::nullopt;
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
 [[noreturn]] void refuse_extension(const std::string& extension) {
   if (extension == ".keras" || extension == ".h5" || extension == ".hdf5") {
     refuse("it is a Keras file, which holds layers and no graph",
@@ -82,14 +90,11 @@ std::vector<Model> import_by_kind(const ModelSource& source, const ImportOptions
   const fs::path& path = source.path;
   if (source.is_onnx) return import_onnx(path, onnx_bytes(source), options);
   std::error_code failure;
-  const fs::file_status status = fs::status(path, failure);
+  std::ignore = fs::status(path, failure);
   if (failure) refuse(format("it cannot be read: {}", failure.message()), "check the path and its permissions");
-  if (fs::is_directory(status)) return import_saved_model(saved_model_in(path), options);
+  if (const auto folder = saved_model_at(path)) return import_saved_model(*folder, options);
   if (is_engine_file(path)) {
     refuse("it is an engine already", "open it with `ingot run` or ingot.load(), or pass the model that it came from");
-  }
-  if (path.filename() == saved_model_file) {
-    return import_saved_model(path.has_parent_path() ? path.parent_path() : ".", options);
   }
 
   const std::string extension = extension_of(path);
@@ -112,6 +117,13 @@ std::vector<Model> import_model(const ModelSource& source, const ImportOptions& 
       for (const auto& node : model.graph.nodes()) require_valid_name(node->source);
     }
     return models;
+  });
+}
+
+std::vector<std::string> signatures_of(const ModelSource& source) {
+  return located(format("model '{}'", source.path.string()), [&] {
+    const auto folder = source.is_onnx ? std::nullopt : saved_model_at(source.path);
+    return folder ? saved_model_signatures(*folder) : std::vector<std::string>();
   });
 }
 

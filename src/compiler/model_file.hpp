@@ -9,6 +9,9 @@ namespace ingot {
 /// There are several models only if they differ in the ranks of their inputs.
 std::vector<Model> import_model(const ModelSource& source, const ImportOptions& options);
 
+/// A SavedModel's, with the default one first. Any other path has none.
+std::vector<std::string> signatures_of(const ModelSource& source);
+
 /// By the source of the node that makes each, for a model whose tensors are not named after their nodes.
 std::map<std::string, std::string> tensor_names(const ModelSource& source);
 

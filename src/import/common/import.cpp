@@ -7,7 +7,7 @@
 
 namespace ingot {
 
-void UnsupportedOps::throw_if_any(std::string_view format_name) const {
+void UnsupportedOps::throw_if_any(std::string_view format_name, const std::set<std::string_view>& fixes) const {
   if (nodes_.empty()) return;
   constexpr size_t names_shown = 3;
   std::string cause = format("the model needs {} {} op type{} that Ingot does not support:", nodes_.size(), format_name,
@@ -17,7 +17,9 @@ void UnsupportedOps::throw_if_any(std::string_view format_name) const {
     cause += format("\n         {} at '{}'", op_type, fmt::join(std::span(names).first(shown), "', '"));
     if (shown < names.size()) cause += format(" and {} more", names.size() - shown);
   }
-  throw Error({.cause = cause, .fix = "export the model without them, or name outputs that come before them"});
+  std::string fix = "export the model without them, or name outputs that come before them";
+  for (const std::string_view other : fixes) fix = format("{};\n         or {}", other, fix);
+  throw UnsupportedError({.cause = cause, .fix = fix}, nodes_);
 }
 
 Dim SymbolNames::fresh(std::string_view hint) {

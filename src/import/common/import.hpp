@@ -11,23 +11,33 @@
 
 namespace ingot {
 
+struct Survey;
+
 struct ImportOptions {
   std::optional<std::string> signature = {};  ///< A SavedModel's.
   std::vector<std::string> inputs = {};       ///< Tensors to feed. Empty means the model's own.
   std::vector<std::string> outputs = {};      ///< Tensors to fetch. Empty means the model's own.
   /// Shapes to tune for. An importer takes only the rank from them, for an input whose rank the file leaves open.
   std::map<std::string, Ints> shapes = {};
+  Survey* survey = nullptr;  ///< Is filled, if it is given, even by an import that then fails.
+};
+
+/// The error for the ops that a model needs and Ingot lacks. Its text names only some of their nodes.
+struct UnsupportedError : Error {
+  using Nodes = std::map<std::string, std::vector<std::string>>;  ///< By op type.
+  UnsupportedError(Diagnosis diagnosis, Nodes nodes) : Error(std::move(diagnosis)), nodes(std::move(nodes)) {}
+  Nodes nodes;
 };
 
 /// Gathers every op that a model needs and Ingot lacks, so that they are reported together.
 class UnsupportedOps {
  public:
   void add(const std::string& op_type, const std::string& node_name) { nodes_[op_type].push_back(node_name); }
-  /// `format_name` is "TensorFlow" or "ONNX".
-  void throw_if_any(std::string_view format_name) const;
+  /// `format_name` is "TensorFlow" or "ONNX". `fixes` are offered before the usual one.
+  void throw_if_any(std::string_view format_name, const std::set<std::string_view>& fixes = {}) const;
 
  private:
-  std::map<std::string, std::vector<std::string>> nodes_;
+  UnsupportedError::Nodes nodes_;
 };
 
 /// Makes the symbols for unknown input sizes.

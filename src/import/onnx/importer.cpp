@@ -6,6 +6,7 @@
 #include "import/onnx/coded.hpp"
 #include "import/onnx/inputs.hpp"
 #include "import/onnx/scope.hpp"
+#include "import/onnx/survey.hpp"
 
 namespace ingot {
 namespace onnx {
@@ -44,7 +45,7 @@ class ModelImporter {
       : model_(&model), graph_(&model.graph), tensors_(&tensors), options_(&options) {}
 
   /// An empty list means the model's own.
-  std::vector<Model> import(const Names& chosen_inputs, const Names& chosen_outputs) const {
+  std::vector<Model> import(const Names& chosen_inputs, const Names& chosen_outputs, Survey* survey = nullptr) const {
     const Names declared = declared_inputs(*graph_);
     require_known(chosen_inputs, "input", declared);
     require_known(chosen_outputs, "output", graph_->outputs);
@@ -52,14 +53,15 @@ class ModelImporter {
     const Names outputs = without_repeats(chosen_outputs.empty() ? graph_->outputs : chosen_outputs);
 
     const PrunedGraph pruned = prune(*graph_, outputs, inputs);
-    require_supported_ops(*model_, pruned);
+    if (chosen_inputs.empty() && !chosen_outputs.empty()) {
+      std::erase_if(inputs, [&](Name name) { return !pruned.read.contains(name); });
+    }
+    if (survey) *survey = {"ONNX", survey_of(*model_, pruned, inputs, outputs)};
+    noting_unsupported(survey, [&] { require_supported_ops(*model_, pruned); });
     for (const Name name : declared) {
       if (!pruned.free.contains(name)) continue;
       throw Error({.cause = format("the outputs depend on '{}', which is not among the inputs named", printable(name)),
                    .fix = "name it as an input too"});
-    }
-    if (chosen_inputs.empty() && !chosen_outputs.empty()) {
-      std::erase_if(inputs, [&](Name name) { return !pruned.read.contains(name); });
     }
     std::vector<ValueInfo> descriptions;
     for (const Name name : inputs) descriptions.push_back(describe(name));
@@ -150,7 +152,8 @@ std::vector<Model> import_onnx(const std::filesystem::path& file, const MappedFi
     const onnx::ModelProto model = onnx::parse_file(mapped.bytes);
     onnx::TensorReader tensors(file, mapped);
     return onnx::ModelImporter(model, tensors, options)
-        .import({options.inputs.begin(), options.inputs.end()}, {options.outputs.begin(), options.outputs.end()});
+        .import({options.inputs.begin(), options.inputs.end()}, {options.outputs.begin(), options.outputs.end()},
+                options.survey);
   });
 }
 

@@ -110,21 +110,24 @@ PrunedGraph prune(const GraphProto& graph) {
   return prune(graph, graph.outputs, inputs);
 }
 
-void require_supported_ops(const ModelProto& model, const PrunedGraph& graph) {
-  UnsupportedOps unsupported;
+std::vector<const NodeProto*> reachable_nodes(const ModelProto& model, const PrunedGraph& graph) {
   std::vector<const NodeProto*> nodes = graph.nodes;
   std::set<const GraphProto*> entered;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const NodeProto& node = *nodes[i];
     std::vector<const GraphProto*> bodies = subgraphs_of(node);
-    if (const FunctionProto* function = model.function_called_by(node)) {
-      bodies.push_back(&function->body);
-    } else if (!has_row(node)) {
-      unsupported.add(qualified_type_of(node), label_of(node));
-    }
+    if (const FunctionProto* function = model.function_called_by(node)) bodies.push_back(&function->body);
     for (const GraphProto* body : bodies) {
       if (entered.insert(body).second) std::ranges::copy(prune(*body).nodes, std::back_inserter(nodes));
     }
+  }
+  return nodes;
+}
+
+void require_supported_ops(const ModelProto& model, const PrunedGraph& graph) {
+  UnsupportedOps unsupported;
+  for (const NodeProto* node : reachable_nodes(model, graph)) {
+    if (!model.function_called_by(*node) && !has_row(*node)) unsupported.add(qualified_type_of(*node), label_of(*node));
   }
   unsupported.throw_if_any("ONNX");
   Expansion(model).size_of(graph.nodes, 0);

@@ -19,8 +19,10 @@ PrunedGraph prune(const GraphProto& graph, const Names& outputs, const Names& fe
 /// The same between the graph's own inputs and outputs.
 PrunedGraph prune(const GraphProto& graph);
 
-/// Throws one error for all the ops that have no row, those in subgraphs and called functions included.
-/// Refuses recursion too.
+/// Its nodes, and once each those of the subgraphs and the functions that they reach.
+std::vector<const NodeProto*> reachable_nodes(const ModelProto& model, const PrunedGraph& graph);
+
+/// Throws one error for all of those that have no row. Refuses recursion too.
 void require_supported_ops(const ModelProto& model, const PrunedGraph& graph);
 
 }  // namespace ingot::onnx

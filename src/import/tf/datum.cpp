@@ -53,13 +53,7 @@ void Failures::throw_if_any(const Data& needed) const {
     if (!record.fix.empty()) fixes.insert(record.fix);
     if (!earliest) earliest = record.error;
   }
-  try {
-    unsupported.throw_if_any("TensorFlow");
-  } catch (const Error& error) {
-    Diagnosis diagnosis = error.diagnosis();
-    for (const std::string_view fix : fixes) diagnosis.fix = format("{};\n         or {}", fix, diagnosis.fix);
-    throw Error(diagnosis);
-  }
+  unsupported.throw_if_any("TensorFlow", fixes);
   if (earliest) throw Error(*earliest);
 }
 

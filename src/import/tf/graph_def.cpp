@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "import/tf/importer.hpp"
-#include "import/tf/interface.hpp"
+#include "import/tf/survey.hpp"
 
 namespace ingot::tf {
 namespace {
@@ -79,5 +79,6 @@ std::vector<ingot::Model> ingot::import_graph_def(const std::filesystem::path& f
   const Source source{graph, body, mapped.owner, nullptr, table_initializers(graph)};
   const std::vector<Endpoint> outputs = named_or(source, options.outputs, unread_results(source));
   const std::vector<Endpoint> inputs = named_or(source, options.inputs, needed_placeholders(source, outputs));
+  if (options.survey) *options.survey = {"GraphDef", survey_of(source, {inputs, outputs})};
   return translate_model(source, {inputs, outputs}, options);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/common/ranks.hpp"
+#include "import/common/survey.hpp"
 #include "import/tf/format/tensor_proto.hpp"
 #include "ops/effects.hpp"
 
@@ -109,7 +110,7 @@ std::vector<Model> translate_model(const Source& source, Interface interface, co
   }
   std::vector<Model> models = import_each_rank(open.size(), [&](const Ints& ranks) {
     for (size_t i = 0; i < open.size(); ++i) interface.inputs[open[i]].shape = Ints(ranks[i], -1);
-    return translate_with_ranks(source, interface);
+    return noting_unsupported(options.survey, [&] { return translate_with_ranks(source, interface); });
   });
   if (models.size() > 1 && std::ranges::any_of(models, has_state)) {
     const std::string& name = interface.inputs[open.front()].name;

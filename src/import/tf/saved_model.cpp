@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "import/tf/importer.hpp"
-#include "import/tf/interface.hpp"
+#include "import/tf/survey.hpp"
 
 namespace ingot::tf {
 namespace {
@@ -28,11 +28,27 @@ std::vector<Port> load_steps(const MetaGraphDef& meta, const Body& body) {
   return steps;
 }
 
-SignatureDef choose_signature(const MetaGraphDef& meta, const ImportOptions& options) {
+Names signature_keys(const MetaGraphDef& meta) {
   Names keys;
   for (const auto& [key, signature] : meta.signatures) {
     if (!key.starts_with("__saved_model_")) keys.push_back(key);
   }
+  return keys;
+}
+
+struct SavedModelFile {
+  explicit SavedModelFile(const std::filesystem::path& folder) {
+    const std::filesystem::path path = folder / "saved_model.pb";
+    file = map_file(path);
+    metas = located(format("file '{}'", path.string()), [&] { return decode_saved_model(file.bytes); });
+  }
+
+  MappedFile file;
+  std::vector<MetaGraphDef> metas;
+};
+
+SignatureDef choose_signature(const MetaGraphDef& meta, const ImportOptions& options) {
+  const Names keys = signature_keys(meta);
   const std::string wanted = options.signature.value_or(std::string(keys.size() == 1 ? keys[0] : default_signature));
   if (std::ranges::count(keys, wanted) > 0) return meta.signatures.at(wanted);
   if (!options.signature && !options.outputs.empty()) return {};
@@ -69,18 +85,24 @@ std::vector<Endpoint> endpoints(const Source& source, const TensorInfos& infos,
 
 std::vector<ingot::Model> ingot::import_saved_model(const std::filesystem::path& folder, const ImportOptions& options) {
   using namespace tf;
-  const std::filesystem::path path = folder / "saved_model.pb";
-  const MappedFile file = map_file(path);
-  const auto metas = located(format("file '{}'", path.string()), [&] { return decode_saved_model(file.bytes); });
-  const MetaGraphDef& meta = serving_graph(metas);
+  const SavedModelFile saved(folder);
+  const MetaGraphDef& meta = serving_graph(saved.metas);
   const SignatureDef signature = choose_signature(meta, options);
   const Body body(meta.graph.nodes);
   Checkpoint checkpoint((folder / "variables" / "variables").string());
-  Source source{meta.graph, body, file.owner, &checkpoint, load_steps(meta, body), folder / "assets"};
+  Source source{meta.graph, body, saved.file.owner, &checkpoint, load_steps(meta, body), folder / "assets"};
   for (const auto& [tensor, name] : meta.assets) {
     if (const auto port = body.find(tensor)) source.assets[*port] = name;
   }
   const Interface interface{endpoints(source, signature.inputs, options.inputs),
                             endpoints(source, signature.outputs, options.outputs)};
+  if (options.survey) *options.survey = {"SavedModel", survey_of(source, interface)};
   return translate_model(source, interface, options);
+}
+
+std::vector<std::string> ingot::saved_model_signatures(const std::filesystem::path& folder) {
+  const tf::SavedModelFile saved(folder);
+  tf::Names keys = tf::signature_keys(tf::serving_graph(saved.metas));
+  std::ranges::stable_partition(keys, [](std::string_view key) { return key == tf::default_signature; });
+  return {keys.begin(), keys.end()};
 }
