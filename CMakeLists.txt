@@ -49,6 +49,7 @@ ingot_layer(runtime USES ingot_flow nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS
 set_source_files_properties(src/runtime/version.cpp PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
 ingot_layer(precision USES ingot_runtime ingot_numpy)
 ingot_layer(compiler USES ingot_precision ingot_import_tf ingot_import_onnx)
+add_subdirectory(src/inspect)
 
 include(cmake/Products.cmake)
 include(cmake/Package.cmake)

@@ -1,7 +1,8 @@
 # What users link and run: the shared library, and over it the command, the Python extension and TensorFlow's op.
 
-add_library(ingot SHARED $<TARGET_OBJECTS:ingot_runtime> $<TARGET_OBJECTS:ingot_compiler>)
-target_link_libraries(ingot PRIVATE ingot_compiler)
+add_library(ingot SHARED $<TARGET_OBJECTS:ingot_runtime> $<TARGET_OBJECTS:ingot_compiler>
+                         $<TARGET_OBJECTS:ingot_inspect>)
+target_link_libraries(ingot PRIVATE ingot_inspect)
 target_include_directories(ingot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(ingot PUBLIC cxx_std_20)
 set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)

@@ -6,6 +6,7 @@ from ingot._build import build, deserialize, load
 from ingot._context import Context
 from ingot._engine import Accuracy, Engine, RowIndependence, Step, TensorInfo
 from ingot._native import Error, supported_ops
+from ingot._profile import Profile, StepTime
 from ingot._verify import Finding, Verification, verify
 
 __version__ = _native.version()
@@ -17,8 +18,10 @@ __all__ = [
     "Engine",
     "Error",
     "Finding",
+    "Profile",
     "RowIndependence",
     "Step",
+    "StepTime",
     "TensorInfo",
     "Verification",
     "build",

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ingot import _arrays, _native
-from ingot._arguments import FilePath, Shapes, profile_list, require_names, require_path
+from ingot._arguments import FilePath, Shapes, number, profile_list, require_names, require_path
 from ingot._context import Context
+from ingot._profile import Profile
 
 
 class TensorInfo(NamedTuple):
@@ -112,6 +113,18 @@ class Engine:
     def summary(self) -> str:
         """A few lines for people: the device, the precision, the inputs and outputs, the steps and the memory."""
         return self._engine.summary()
+
+    def profile(self, inputs: Mapping[str, object] | None = None, *, seconds: float = 1) -> Profile:
+        """Times each step for about that long, on `inputs` or else on seeded data. Only on the CPU so far."""
+        return Profile(_native.profile(self._engine, self._viewed(inputs), number("seconds", seconds)))
+
+    def save_html(self, path: FilePath, inputs: Mapping[str, object] | None = None) -> None:
+        """Writes one page with the graph, a profile, the memory plan and each layer's error in lower precision."""
+        require_path("the page", path, "pass the name of the file to write")
+        _native.save_page(self._engine, self._viewed(inputs), path)
+
+    def _viewed(self, inputs: Mapping[str, object] | None) -> dict[str, _native.Array] | None:
+        return None if inputs is None else self._signature.view_inputs(inputs)
 
     def run(self, inputs: Mapping[str, object], *, timeout: float | None = None) -> dict[str, Any]:
         """Runs one call and waits for it.

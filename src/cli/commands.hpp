@@ -17,12 +17,18 @@ struct Request {
   std::string calibration_method = "auto";
   BuildOptions options;
   bool json = false;
-  /// The first option given that applies only when a model is compiled, such as "--precision".
-  std::string build_option;
+  bool profile = false;
+  std::string trace_file;
+  std::string html_file;
+  /// Those given of the options that apply when a model is compiled, such as "--precision".
+  std::vector<std::string> build_options;
 };
 
 /// Finds out before the work what would otherwise fail after it.
 void require_writable(const std::filesystem::path& output, const std::filesystem::path& source);
+
+/// Replaces the file whole or not at all, even on Ctrl-C.
+void write_output(const std::filesystem::path& path, std::string_view bytes);
 
 void build_command(const Request& request);
 void run_command(const Request& request);

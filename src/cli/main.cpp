@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "base/plain_text.hpp"
 #include "commands.hpp"
 #include "interrupt.hpp"
 #include "trtexec/trtexec.hpp"
@@ -96,7 +97,7 @@ void add_build_options(CLI::App& command, Request& request) {
            add_names("--wide-layers", options.wide_layers, "Nodes that stay in fp32; * stands for any text"),
        }) {
     option->group("Compiling a model")->each([&request, option](const std::string&) {
-      if (request.build_option.empty()) request.build_option = option->get_name();
+      request.build_options.push_back(option->get_name());
     });
   }
 }
@@ -127,11 +128,21 @@ void add_commands(CLI::App& app, Request& request) {
   bench.add_option("--inputs", request.inputs_file, "Data to measure on, instead of seeded data")
       ->type_name("IN.npz")
       ->excludes(add_shape_option(bench, request, "An input shape; the default is the first that was tuned for"));
+  bench.add_flag("--profile", request.profile, "Time each step too, and write a trace for Perfetto; on the CPU only");
+  bench.add_option("--trace", request.trace_file, "Profile, and write the trace here instead of ./NAME.trace.json")
+      ->type_name("FILE");
   bench.add_flag("--json", request.json, "Print JSON");
 
-  CLI::App& inspect =
-      add_command(app, request, inspect_command, "inspect", "ENGINE_OR_MODEL", "List inputs, outputs and steps");
+  CLI::App& inspect = add_command(app, request, inspect_command, "inspect", "ENGINE_OR_MODEL",
+                                  "Show a model's signatures and ops, or an engine's kernels");
   inspect.add_flag("--json", request.json, "Print JSON");
+  CLI::Option* html = inspect
+                          .add_option("--html", request.html_file,
+                                      "Write a page of the graph, times, memory and errors; builds a model")
+                          ->type_name("FILE");
+  inspect.add_option("--inputs", request.inputs_file, "Data for the page to measure on, instead of seeded data")
+      ->type_name("IN.npz")
+      ->needs(html);
   add_build_options(inspect, request);
 
   CLI::App& verify =
@@ -174,7 +185,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::fputs("error: there is not enough memory\n  fix:   use smaller inputs, or free some memory\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
+    std::fprintf(stderr, "error: %s\n", ingot::plain_lines(error.what()).c_str());
   }
   return ingot::cli::explained_failure;
 }

@@ -1,15 +1,13 @@
-// What `inspect` and `bench` print, for people and as JSON.
+// What `bench` prints, for people and as JSON. `steps` is null unless they were profiled.
 #pragma once
 
 #include "ingot/benchmark.hpp"
+#include "ingot/profile.hpp"
 
 namespace ingot::cli {
 
-std::string engine_text(const Engine& engine);
-std::string engine_json(const Engine& engine);
-
-std::string benchmark_text(const Engine& engine, const Arrays& inputs, const Benchmark& result);
+std::string benchmark_text(const Engine& engine, const Arrays& inputs, const Benchmark& result, const Profile* steps);
 /// One line, so that several measurements make JSON Lines.
-std::string benchmark_json(const Engine& engine, const Arrays& inputs, const Benchmark& result);
+std::string benchmark_json(const Engine& engine, const Arrays& inputs, const Benchmark& result, const Profile* steps);
 
 }  // namespace ingot::cli

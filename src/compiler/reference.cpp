@@ -13,15 +13,6 @@
 namespace ingot {
 namespace {
 
-/// The engine's own model, or that for the ranks of these inputs.
-const CompiledModel& compiled_for(const Engine& engine, const Arrays& inputs) {
-  Shapes shapes;
-  for (const auto& [name, array] : inputs) shapes[name] = array.shape();
-  const CompiledModel& compiled = engine.compiled();
-  const Model& model = model_for(compiled.recipe, shapes);
-  return &model == &compiled.recipe.model ? compiled : *compiled.other_rank(model);
-}
-
 Array copy_of(const Tensor& tensor, DType dtype) {
   if (tensor.dtype() == DType::string)
     return Array::of_strings(tensor.shape(), {tensor.strings().begin(), tensor.strings().end()});
@@ -68,11 +59,11 @@ Values layer_results(const Graph& graph) {
 }  // namespace
 
 Arrays reference_results(const Engine& engine, const Arrays& inputs) {
-  return evaluate_plainly(compiled_for(engine, inputs), inputs);
+  return evaluate_plainly(compiled_for(engine, shapes_of(inputs)), inputs);
 }
 
 std::optional<Departure> first_departing_layer(const Engine& engine, const Arrays& inputs, double tolerance) {
-  const Recipe& recipe = compiled_for(engine, inputs).recipe;
+  const Recipe& recipe = compiled_for(engine, shapes_of(inputs)).recipe;
   const Values layers = layer_results(recipe.model.graph);
   Values outputs = recipe.model.graph.outputs;
   outputs.insert(outputs.end(), layers.begin(), layers.end());

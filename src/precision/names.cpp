@@ -8,12 +8,6 @@
 namespace ingot::precision {
 namespace {
 
-/// Out of "node 'stem/conv1' (TensorFlow Conv2D)".
-std::string node_name(const std::string& source) {
-  const size_t start = source.find('\'') + 1;
-  return source.substr(start, source.rfind("' (") - start);
-}
-
 std::string tensor_name(const std::string& source, const TensorNames& tensor_names) {
   const auto found = tensor_names.find(source);
   return found != tensor_names.end() ? found->second : node_name(source);
@@ -34,6 +28,11 @@ bool matches(std::string_view pattern, std::string_view text) {
 }
 
 }  // namespace
+
+std::string node_name(const std::string& source) {
+  const size_t start = source.find('\'') + 1;
+  return source.substr(start, source.rfind("' (") - start);
+}
 
 Sources computing_sources(const Graph& imported) {
   Sources all;

@@ -8,6 +8,9 @@ namespace ingot::precision {
 /// The model's name for the first result of each node, by source. A node that it lacks shares its own name.
 using TensorNames = std::map<std::string, std::string>;
 
+/// Out of "node 'stem/conv1' (TensorFlow Conv2D)".
+std::string node_name(const std::string& source);
+
 /// The sources that `patterns` name: by the node's name or its result's, or else by whole parts of that between
 /// slashes. `*` stands for any text. Throws if a pattern names nothing.
 Sources sources_named(const Graph& imported, const TensorNames& tensor_names, std::span<const std::string> patterns);

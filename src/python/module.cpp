@@ -14,6 +14,7 @@
 #include "arrays.hpp"
 #include "base/error.hpp"
 #include "ingot/ingot.hpp"
+#include "inspection.hpp"
 #include "plain_call.hpp"
 #include "signals.hpp"
 #include "strings.hpp"
@@ -260,6 +261,7 @@ NB_MODULE(_native, module) {
   bind_engine(module);
   bind_model(module);
   bind_verify(module);
+  bind_inspection(module);
   module.def("call_within", call_within);
   module.def("build", build_engine, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil());

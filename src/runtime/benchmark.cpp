@@ -6,11 +6,10 @@
 #include <random>
 
 #include "backend/cuda/device.hpp"
-#include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
 #include "runtime/other_ranks.hpp"
-#include "runtime/ports.hpp"
 #include "runtime/profiles.hpp"
+#include "runtime/repeated_call.hpp"
 
 namespace ingot {
 namespace {
@@ -69,27 +68,13 @@ size_t calls_per_round(const std::function<double(size_t)>& time_calls) {
   return std::max(min_calls_per_round, static_cast<size_t>(filling));
 }
 
-Arrays placed(Arrays arrays, Device device) {
-  for (auto& [name, array] : arrays) {
-    if (array.dtype() != DType::string) array = array.to(device);
-  }
-  return arrays;
-}
-
-Latency time_back_to_back(const Engine& engine, const Arrays& host_inputs) {
+Latency time_back_to_back(const Engine& engine, const Arrays& inputs) {
   const Device device = engine.device();
-  Context context = engine.context();
-  const Arrays inputs = placed(host_inputs, device);
-  const Arrays outputs = placed(context.run(host_inputs), device);
+  RepeatedCall call(engine, inputs);
+  Context& context = call.context();
   const auto time_calls = [&](size_t calls) {
     const auto enqueue_all = [&] {
-      for (size_t i = 0; i < calls; ++i) {
-        if (engine.compiled().why_no_buffers) {
-          context.run(inputs);
-        } else {
-          context.enqueue(inputs, outputs);
-        }
-      }
+      for (size_t i = 0; i < calls; ++i) call();
     };
     const double elapsed =
         device.is_gpu() ? cuda::time_on_stream(device.index, context.stream(), enqueue_all) : time_on_host(enqueue_all);
@@ -129,12 +114,7 @@ Arrays sample_inputs(const Engine& engine, const Shapes& shapes) {
 }
 
 Benchmark benchmark(const Engine& engine, const Arrays& inputs) {
-  const std::vector<Array> conformed = conform_inputs(engine.inputs(), inputs);
-  Arrays on_host;
-  for (size_t i = 0; i < conformed.size(); ++i) {
-    const TensorInfo& input = engine.inputs()[i];
-    if (const auto array = unpacked(input, conformed[i])) on_host.emplace(input.name, array->to(Device::cpu()));
-  }
+  const Arrays on_host = host_inputs(engine, inputs);
   return {.back_to_back = time_back_to_back(engine, on_host), .from_host = time_from_host(engine, on_host)};
 }
 

@@ -74,10 +74,7 @@ class Context::State {
   }
 
   State& for_ranks(const Arrays& inputs) {
-    if (compiled_->recipe.other_ranks.empty()) return *this;
-    Shapes shapes;
-    for (const auto& [name, array] : inputs) shapes[name] = array.shape();
-    return for_ranks(shapes);
+    return compiled_->recipe.other_ranks.empty() ? *this : for_ranks(shapes_of(inputs));
   }
 
   void enqueue(const Arrays& named_inputs, const Arrays& named_outputs, Stream stream) {

@@ -25,6 +25,18 @@ const Model& model_for(const Recipe& recipe, const Shapes& inputs) {
   return *fitting.front();
 }
 
+const CompiledModel& compiled_for(const Engine& engine, const Shapes& inputs) {
+  const CompiledModel& compiled = engine.compiled();
+  const Model& model = model_for(compiled.recipe, inputs);
+  return &model == &compiled.recipe.model ? compiled : *compiled.other_rank(model);
+}
+
+Shapes shapes_of(const Arrays& arrays) {
+  Shapes shapes;
+  for (const auto& [name, array] : arrays) shapes[name] = array.shape();
+  return shapes;
+}
+
 void mark_open_ranks(const Recipe& recipe, std::vector<TensorInfo>& inputs, std::vector<TensorInfo>& outputs) {
   const auto mark = [](std::vector<TensorInfo>& tensors, const Values& own, const Values& others) {
     for (size_t i = 0; i < tensors.size(); ++i) {

@@ -10,6 +10,11 @@ namespace ingot {
 /// Throws if the recipe has several and none fits.
 const Model& model_for(const Recipe& recipe, const Shapes& inputs);
 
+/// The engine's own compiled model, or that for the ranks of these inputs.
+const CompiledModel& compiled_for(const Engine& engine, const Shapes& inputs);
+
+Shapes shapes_of(const Arrays& arrays);
+
 /// Gives the shape ["..."] to each input and output whose rank differs among the recipe's models.
 void mark_open_ranks(const Recipe& recipe, std::vector<TensorInfo>& inputs, std::vector<TensorInfo>& outputs);
 

@@ -1,32 +1,15 @@
+#include "runtime/summary.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include "backend/cuda/device.hpp"
+#include "base/plain_text.hpp"
 #include "ops/sources.hpp"
 #include "runtime/compiled_model.hpp"
 
 namespace ingot {
 namespace {
-
-std::string size_text(size_t bytes) {
-  const auto count = static_cast<double>(bytes);
-  return count < 1e6 ? format("{:.1f} kB", count / 1e3) : format("{:.1f} MB", count / 1e6);
-}
-
-size_t weight_bytes(const Graph& graph) {
-  size_t bytes = 0;
-  for (const auto& node : graph.nodes()) {
-    if (const auto* constant = node->op.as<Constant>()) bytes += constant->tensor.bytes().size();
-    for (const Region& region : regions_of(node->op)) bytes += weight_bytes(*region);
-  }
-  return bytes;
-}
-
-std::string profile_text(const Shapes& shapes) {
-  std::vector<std::string> inputs;
-  for (const auto& [name, shape] : shapes) inputs.push_back(format("{}={}", name, fmt::join(shape, "x")));
-  return format("{}", fmt::join(inputs, " "));
-}
 
 std::string error_text(const Accuracy& accuracy) {
   if (std::isinf(accuracy.max_error)) return "not measured: the guard is off";
@@ -51,10 +34,30 @@ std::vector<std::string> wide_layer_lines(const Accuracy& accuracy) {
 
 }  // namespace
 
+std::string size_text(size_t bytes) {
+  const auto count = static_cast<double>(bytes);
+  return count < 1e6 ? format("{:.1f} kB", count / 1e3) : format("{:.1f} MB", count / 1e6);
+}
+
+size_t weight_bytes(const Graph& graph) {
+  size_t bytes = 0;
+  for (const auto& node : graph.nodes()) {
+    if (const auto* constant = node->op.as<Constant>()) bytes += constant->tensor.bytes().size();
+    for (const Region& region : regions_of(node->op)) bytes += weight_bytes(*region);
+  }
+  return bytes;
+}
+
+std::string shapes_text(const Shapes& shapes) {
+  std::vector<std::string> inputs;
+  for (const auto& [name, shape] : shapes) inputs.push_back(format("{}={}", name, fmt::join(shape, "x")));
+  return format("{}", fmt::join(inputs, " "));
+}
+
 std::string Engine::summary() const {
   std::vector<std::string> lines;
   const auto add = [&](std::string_view label, const std::string& text) {
-    lines.push_back(format("{:<10} {}", label, text));
+    lines.push_back(format("{:<10} {}", label, plain_text(text)));
   };
   const bool on_gpu = device().is_gpu();
   add("device", on_gpu ? format("{} ({})", device().name(), cuda::device_name(device().index)) : device().name());
@@ -79,7 +82,7 @@ std::string Engine::summary() const {
     if (profile.empty()) {
       add("arena", arena);
     } else {
-      add("tuned for", format("{} (arena {})", profile_text(input_shapes_at(model, profile)), arena));
+      add("tuned for", format("{} (arena {})", shapes_text(input_shapes_at(model, profile)), arena));
     }
   }
   add("weights", size_text(weight_bytes(model.graph)));

@@ -78,12 +78,16 @@ def test_summary_and_exports(trtexec, resnet, tmp_path, device):
     assert float(re.search(f"GPU Compute Time: min = ({NUMBER})", shown)[1]) == pytest.approx(
         min(call["computeMs"] for call in times), rel=1e-5
     )
-    count, whole = read_json(tmp_path / "Profile.json")
-    assert count == {"count": len(times)} and whole["timeMs"] == pytest.approx(sum(c["computeMs"] for c in times))
+    count, *rows = read_json(tmp_path / "Profile.json")
+    assert sum(row["percentage"] for row in rows) == pytest.approx(100)
+    for row in rows:
+        assert row["timeMs"] == pytest.approx(count["count"] * row["averageMs"]) and row["medianMs"] > 0
+        assert f"{row['medianMs']:.4f} {row['percentage']:9.1f}   {row['name']}" in shown
 
     engine = ingot.load(tmp_path / "e.trt")
     assert (engine.precision, engine.profiles) == ("fp16", [{"data:0": (2, 3, 16, 16)}])
     assert len(read_json(tmp_path / "LayerInfo.json")["Layers"]) == len(engine.steps)
+    assert len(rows) == (1 if device == "cuda" else len(engine.steps))
 
     again = trtexec("--loadEngine=e.trt", *BRIEFLY, "--infStreams=2", "--noDataTransfers", "--dumpRawBindingsToFile")
     assert "H2D Latency: min = 0 ms, max = 0 ms" in again.stdout

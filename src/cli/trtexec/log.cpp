@@ -4,6 +4,8 @@
 
 #include <sstream>
 
+#include "base/plain_text.hpp"
+
 namespace ingot::cli::trtexec {
 
 void log(Level level, std::string_view text) {
@@ -13,7 +15,7 @@ void log(Level level, std::string_view text) {
   std::FILE* file = level == Level::info ? stdout : stderr;
   std::istringstream lines{std::string(text)};
   for (std::string line; std::getline(lines, line);)
-    fmt::print(file, "[{:%m/%d/%Y-%H:%M:%S}] [{}] {}\n", local, static_cast<char>(level), line);
+    fmt::print(file, "[{:%m/%d/%Y-%H:%M:%S}] [{}] {}\n", local, static_cast<char>(level), plain_text(line));
   std::fflush(file);
 }
 

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "../interrupt.hpp"
+#include "../commands.hpp"
 #include "../sequences.hpp"
-#include "base/file.hpp"
+#include "ingot/profile.hpp"
 #include "log.hpp"
 #include "syntax.hpp"
 
@@ -50,10 +50,6 @@ class Series {
   std::vector<double> sorted_;
 };
 
-void write(const std::string& path, std::string_view bytes) {
-  without_interruption([&] { write_file(path, std::array{bytes}); });
-}
-
 /// One item on each line. A model's names need not be UTF-8.
 std::string lines_of(const Json& items) {
   std::vector<std::string> lines;
@@ -87,7 +83,7 @@ void write_raw(const Arrays& arrays, std::string_view role) {
     if (array.dtype() == DType::string) continue;
     std::string file = format("{}.{}.{}.{}.raw", name, role, fmt::join(array.shape(), "."), type_label(array.dtype()));
     std::ranges::replace_if(file, [](char letter) { return letter == '/' || letter == ':'; }, '_');
-    write(file, {array.data<char>(), array.bytes()});
+    write_output(file, {array.data<char>(), array.bytes()});
   }
 }
 
@@ -136,6 +132,38 @@ Json times_json(const Trace& trace) {
   return calls;
 }
 
+struct LayerRow {
+  std::string name;
+  double mean_ms;
+  double median_ms;
+};
+
+struct LayerTimes {
+  size_t calls;
+  std::vector<LayerRow> rows;
+};
+
+LayerTimes whole_engine(const Trace& trace) {
+  warn("Layers cannot be timed on a GPU yet, so the profile has one row for the whole engine");
+  const Series compute(trace.calls, compute_ms);
+  return {trace.calls.size(), {{"IngotEngine", compute.mean(), compute.median()}}};
+}
+
+/// Fused layers are named as TensorRT names them.
+LayerTimes each_step(const Engine& engine, const Arrays& inputs, const Trace& trace) {
+  const Profile found =
+      profile(engine, inputs, {.duration_ms = Series(trace.calls, compute_ms).total(), .measures_limits = false});
+  LayerTimes times{found.calls, {}};
+  for (const StepDetail& step : found.inspection.steps) {
+    std::vector<std::string> names;
+    for (const LayerName& layer : step.layers) names.push_back(layer.name);
+    const StepTime& time = found.times[times.rows.size()];
+    times.rows.push_back(
+        {format("{}", fmt::join(names.empty() ? step.ops : names, " + ")), time.mean_ms, time.median_ms});
+  }
+  return times;
+}
+
 }  // namespace
 
 SummaryOptions summary_options(const Flags& flags) {
@@ -159,7 +187,7 @@ void report_layers(const Flags& flags, const Engine& engine) {
   }
   const std::string text = format("{{\"Layers\": {},\n\"Bindings\": {}}}\n", lines_of(layers), lines_of(bindings));
   if (flags.has("dumpLayerInfo") || flags.has("verbose")) inform("Layer Information:\n{}", text);
-  if (const auto path = flags.text("exportLayerInfo")) write(*path, text);
+  if (const auto path = flags.text("exportLayerInfo")) write_output(*path, text);
 }
 
 void report_results(const Flags& flags, const Engine& engine, const Arrays& inputs) {
@@ -175,7 +203,7 @@ void report_results(const Flags& flags, const Engine& engine, const Arrays& inpu
       outputs.push_back({{"name", name}, {"dimensions", dimensions}, {"values", values_of(array)}});
     }
   }
-  if (const auto path = flags.text("exportOutput")) write(*path, lines_of(outputs) + "\n");
+  if (const auto path = flags.text("exportOutput")) write_output(*path, lines_of(outputs) + "\n");
   if (flags.has("dumpRawBindingsToFile")) {
     write_raw(spread_sequences(inputs), "input");
     write_raw(spread_sequences(results), "output");
@@ -184,25 +212,37 @@ void report_results(const Flags& flags, const Engine& engine, const Arrays& inpu
 
 void report_times(const Flags& flags, const SummaryOptions& summary, const Trace& trace) {
   print_summary(summary, trace);
-  if (const auto path = flags.text("exportTimes")) write(*path, lines_of(times_json(trace)) + "\n");
+  if (const auto path = flags.text("exportTimes")) write_output(*path, lines_of(times_json(trace)) + "\n");
+}
 
-  // Steps overlap inside one graph launch, so the whole engine is the one layer that is timed.
-  const Series compute(trace.calls, compute_ms);
+void report_profile(const Flags& flags, const Engine& engine, const Arrays& inputs, const Trace& trace) {
+  if (!flags.has("dumpProfile") && !flags.has("exportProfile")) return;
+  const auto [calls, rows] = engine.device().is_gpu() ? whole_engine(trace) : each_step(engine, inputs, trace);
+  const auto count = static_cast<double>(calls);
+  LayerRow total{"Total", 0, 0};
+  for (const LayerRow& row : rows) total = {total.name, total.mean_ms + row.mean_ms, total.median_ms + row.median_ms};
+  const auto percentage = [&](const LayerRow& row) {
+    return total.mean_ms > 0 ? 100 * row.mean_ms / total.mean_ms : 0;
+  };
+
   if (flags.has("dumpProfile")) {
-    inform("\n=== Profile ({} iterations ) ===\n   Time(ms)     Avg.(ms)   Median(ms)   Time(%)   Layer",
-           trace.calls.size());
-    for (const std::string_view layer : {"IngotEngine", "Total"})
-      inform("{:11.2f} {:12.4f} {:12.4f} {:9.1f}   {}", compute.total(), compute.mean(), compute.median(), 100.0,
-             layer);
+    const auto print = [&](const LayerRow& row) {
+      inform("{:11.2f} {:12.4f} {:12.4f} {:9.1f}   {}", row.mean_ms * count, row.mean_ms, row.median_ms,
+             percentage(row), row.name);
+    };
+    inform("\n=== Profile ({} iterations ) ===\n   Time(ms)     Avg.(ms)   Median(ms)   Time(%)   Layer", calls);
+    std::ranges::for_each(rows, print);
+    print(total);
   }
-  if (const auto path = flags.text("exportProfile")) {
-    const Json layer = {{"name", "IngotEngine"},
-                        {"timeMs", compute.total()},
-                        {"averageMs", compute.mean()},
-                        {"medianMs", compute.median()},
-                        {"percentage", 100}};
-    write(*path, lines_of(Json::array({{{"count", trace.calls.size()}}, layer})) + "\n");
+  Json exported = Json::array({{{"count", calls}}});
+  for (const LayerRow& row : rows) {
+    exported.push_back({{"name", row.name},
+                        {"timeMs", row.mean_ms * count},
+                        {"averageMs", row.mean_ms},
+                        {"medianMs", row.median_ms},
+                        {"percentage", percentage(row)}});
   }
+  if (const auto path = flags.text("exportProfile")) write_output(*path, lines_of(exported) + "\n");
 }
 
 }  // namespace ingot::cli::trtexec

@@ -108,7 +108,9 @@ void run_flags(const Flags& flags) {
     inform("Input binding for {} with dimensions {} is created.", name, fmt::join(array.shape(), "x"));
   inform("Starting inference");
   while (flags.number("duration", 0, -1) < 0) trace_calls(engine, inputs, timing);
-  report_times(flags, summary, trace_calls(engine, inputs, timing));
+  const Trace trace = trace_calls(engine, inputs, timing);
+  report_times(flags, summary, trace);
+  report_profile(flags, engine, inputs, trace);
   report_results(flags, engine, inputs);
 }
 

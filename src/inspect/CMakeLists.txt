@@ -1,0 +1,16 @@
+ingot_layer(inspect USES ingot_compiler)
+
+# The page travels inside the library, with its style and its scripts in place.
+set(scripts dom charts model overview time graph roofline memory errors details main)
+list(TRANSFORM scripts REPLACE ".+" "page/\\0.js")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/page.html page/page.css ${scripts})
+foreach(file IN LISTS scripts)
+  file(READ ${file} text)
+  string(APPEND script "${text}")
+endforeach()
+file(READ page/page.css style)
+file(READ page/page.html page)
+string(REPLACE "{{style}}" "${style}" page "${page}")
+string(REPLACE "{{script}}" "${script}" page "${page}")
+file(CONFIGURE OUTPUT page.inc CONTENT "R\"ingot(@page@)ingot\"" @ONLY)
+target_include_directories(ingot_inspect PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
