@@ -50,6 +50,11 @@ bool write_all(int file, std::span<const std::string_view> pieces) {
   return true;
 }
 
+int advise(std::string_view bytes, int advice) {
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % ::sysconf(_SC_PAGESIZE);
+  return ::madvise(const_cast<char*>(bytes.data() - before), before + bytes.size(), advice);
+}
+
 /// What a clone holds in place of a large file until it is fetched.
 bool is_lfs_pointer(std::string_view bytes) {
   constexpr std::size_t longest = 1024;
@@ -81,11 +86,12 @@ MappedFile map_file(const std::filesystem::path& path) {
 
 bool is_mapping(const std::shared_ptr<const void>& owner) { return std::get_deleter<Unmap>(owner) != nullptr; }
 
+bool can_read(std::string_view mapped) { return advise(mapped, MADV_POPULATE_READ) == 0 || errno != EFAULT; }
+
 void release_pages(std::string_view bytes, const std::shared_ptr<const void>& owner) {
   constexpr std::size_t least_worth_a_call = 1 << 18;
   if (bytes.size() < least_worth_a_call || !is_mapping(owner)) return;
-  const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % ::sysconf(_SC_PAGESIZE);
-  ::madvise(const_cast<char*>(bytes.data() - before), before + bytes.size(), MADV_DONTNEED);
+  advise(bytes, MADV_DONTNEED);
 }
 
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> pieces) {

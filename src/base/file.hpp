@@ -18,6 +18,9 @@ MappedFile map_file(const std::filesystem::path& path);
 /// Whether `owner` is that of a MappedFile.
 bool is_mapping(const std::shared_ptr<const void>& owner);
 
+/// Whether mapped bytes can be read. They cannot once their file is cut short, and to try would end the process.
+bool can_read(std::string_view mapped);
+
 /// If `bytes` lie in a MappedFile, stops them from taking up memory until they are read again.
 void release_pages(std::string_view bytes, const std::shared_ptr<const void>& owner);
 

@@ -4,10 +4,10 @@
 
 #include "compiler/io_types.hpp"
 #include "compiler/model_file.hpp"
-#include "compiler/own_weights.hpp"
 #include "import/common/survey.hpp"
 #include "import/onnx/importer.hpp"
 #include "import/tf/importer.hpp"
+#include "passes/own_weights.hpp"
 #include "passes/simplify.hpp"
 #include "precision/guard.hpp"
 #include "precision/own_scales.hpp"

@@ -59,6 +59,7 @@ Values layer_results(const Graph& graph) {
 }  // namespace
 
 Arrays reference_results(const Engine& engine, const Arrays& inputs) {
+  engine.compiled().recipe.source.require_unchanged();
   return evaluate_plainly(compiled_for(engine, shapes_of(inputs)), inputs);
 }
 

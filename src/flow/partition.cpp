@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "flow/stages.hpp"
+#include "ir/detached.hpp"
 #include "passes/rewrite.hpp"
 
 namespace ingot::flow {
@@ -17,7 +18,7 @@ class Copy {
     for (const Value& value : old) {
       if (mapped[value]) continue;
       if (is_made_anywhere(*value.node)) {
-        mapped.copy(*value.node, {}, graph);
+        mapped.copy(*value.node, {}, graph, is_interpreted ? detached(value.node->op) : value.node->op);
       } else {
         mapped[value] = from_outside(value);
       }
@@ -25,8 +26,9 @@ class Copy {
     return mapped(old);
   }
 
-  Graph graph;
-  ValueMap mapped;
+  bool is_interpreted = false;  ///< Then calls read its constants, while backends take what they need of theirs.
+  Graph graph = {};
+  ValueMap mapped = {};
 };
 
 class Partitioner {
@@ -55,7 +57,7 @@ class Partitioner {
       for (const Node* node : stage.nodes) {
         const Op op =
             with_regions(node->op, [&](const Graph& region) { return Partitioner(region, has_gpu_, true).run(); });
-        outer_.mapped.copy(*node, outer_.of(node->inputs), outer_.graph, op);
+        outer_.mapped.copy(*node, outer_.of(node->inputs), outer_.graph, detached(op));
       }
     }
     outer_.graph.outputs = outer_.of(old_.outputs);
@@ -86,7 +88,7 @@ class Partitioner {
   bool has_gpu_;
   std::vector<Stage> stages_;
   std::unordered_set<Value> escaping_;
-  Copy outer_;
+  Copy outer_{.is_interpreted = true};
 };
 
 }  // namespace

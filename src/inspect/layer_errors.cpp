@@ -153,6 +153,7 @@ std::vector<LayerError> layer_errors(const Engine& engine, const Arrays& given, 
   const Arrays inputs = host_inputs(engine, given);
   const CompiledModel& compiled = compiled_for(engine, shapes_of(inputs));
   const Recipe& recipe = compiled.recipe;
+  recipe.source.require_unchanged();
   const bool is_own = precision == recipe.precision;
   if (!is_own && recipe.precision != Precision::fp32) {
     throw Error(

@@ -2,6 +2,7 @@
 #include "ir/dim.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ingot {
 namespace {
@@ -32,6 +33,7 @@ std::strong_ordering compare_factors(const Term& a, const Term& b) {
 
 Term multiply(const Term& a, const Term& b) {
   Term product{checked_mul(a.coefficient, b.coefficient), {}};
+  product.factors.reserve(a.factors.size() + b.factors.size());
   std::ranges::merge(a.factors, b.factors, std::back_inserter(product.factors),
                      [](const AtomPtr& x, const AtomPtr& y) { return x->text < y->text; });
   return product;
@@ -52,18 +54,18 @@ Dim::Dim(AtomPtr atom) : Dim(0, {Term{1, {std::move(atom)}}}) {}
 
 Dim::Dim(int64_t offset, std::vector<Term> terms) : offset_(offset) {
   std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
-  std::vector<Term> merged;
+  Term* kept = nullptr;
   for (Term& term : terms) {
     if (term.factors.empty()) {
-      offset_ = checked_add(offset_, term.coefficient);
-    } else if (!merged.empty() && compare_factors(merged.back(), term) == 0) {
-      merged.back().coefficient = checked_add(merged.back().coefficient, term.coefficient);
+      offset_ = checked_add(offset_, std::exchange(term.coefficient, 0));
+    } else if (kept && compare_factors(*kept, term) == 0) {
+      kept->coefficient = checked_add(kept->coefficient, std::exchange(term.coefficient, 0));
     } else {
-      merged.push_back(std::move(term));
+      kept = &term;
     }
   }
-  std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
-  if (!merged.empty()) terms_ = std::make_shared<const std::vector<Term>>(std::move(merged));
+  std::erase_if(terms, [](const Term& term) { return term.coefficient == 0; });
+  if (!terms.empty()) terms_ = std::make_shared<const std::vector<Term>>(std::move(terms));
 }
 
 Dim Dim::symbol(std::string name, Bounds bounds) {
@@ -97,6 +99,7 @@ int64_t Dim::evaluate(const Bindings& bindings) const {
 }
 
 Dim Dim::substitute(const std::function<std::optional<Dim>(const Atom&)>& replacement) const {
+  if (!terms_) return *this;
   const auto replace = [&](const AtomPtr& atom) {
     if (atom->kind == Atom::Kind::symbol) return replacement(*atom).value_or(Dim(atom));
     const Dim left = atom->left.substitute(replacement);
@@ -146,7 +149,12 @@ bool Dim::depends_on(const Dim& symbol) const {
 
 std::optional<Dim> Dim::stride_of(const Dim& symbol) const {
   std::vector<Term> stride;
-  for (Term term : terms()) {
+  for (const Term& whole : terms()) {
+    if (std::ranges::all_of(whole.factors, [&](const AtomPtr& f) {
+          return f->kind == Atom::Kind::symbol && f->text != symbol.atom()->text;
+        }))
+      continue;
+    Term term = whole;
     const auto power = std::erase_if(term.factors, [&](const AtomPtr& f) { return f->text == symbol.atom()->text; });
     const bool nested = std::ranges::any_of(
         term.factors, [&](const AtomPtr& f) { return f->left.depends_on(symbol) || f->right.depends_on(symbol); });
@@ -162,6 +170,8 @@ bool Dim::divisible_by(int64_t factor) const {
 }
 
 std::string Dim::text() const {
+  if (!terms_) return std::to_string(offset_);
+  if (const Atom* single = atom()) return single->text;
   std::string text;
   const auto append = [&](int64_t coefficient, const std::vector<AtomPtr>& factors) {
     if (!text.empty()) text += coefficient < 0 ? " - " : " + ";
@@ -173,7 +183,7 @@ std::string Dim::text() const {
     text += format("{}", fmt::join(parts, "*"));
   };
   for (const Term& term : terms()) append(term.coefficient, term.factors);
-  if (offset_ != 0 || !terms_) append(offset_, {});
+  if (offset_ != 0) append(offset_, {});
   return text;
 }
 
@@ -186,19 +196,26 @@ bool operator==(const Dim& a, const Dim& b) {
 
 Dim operator+(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return checked_add(a.offset(), b.offset());
-  std::vector<Term> terms = a.terms();
-  terms.insert(terms.end(), b.terms().begin(), b.terms().end());
+  if (a == 0 || b == 0) return a == 0 ? b : a;
+  std::vector<Term> terms;
+  terms.reserve(a.terms().size() + b.terms().size());
+  for (const Dim* part : {&a, &b}) terms.insert(terms.end(), part->terms().begin(), part->terms().end());
   return {checked_add(a.offset(), b.offset()), std::move(terms)};
 }
 
 Dim operator*(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return checked_mul(a.offset(), b.offset());
+  if (a == 1 || b == 0) return b;
+  if (b == 1 || a == 0) return a;
   std::vector<Term> terms;
+  terms.reserve((a.terms().size() + 1) * (b.terms().size() + 1));
   for (const Term& x : a.terms()) {
     for (const Term& y : b.terms()) terms.push_back(multiply(x, y));
-    terms.push_back(multiply(x, {b.offset(), {}}));
+    if (b.offset() != 0) terms.push_back(multiply(x, {b.offset(), {}}));
   }
-  for (const Term& y : b.terms()) terms.push_back(multiply({a.offset(), {}}, y));
+  for (const Term& y : b.terms()) {
+    if (a.offset() != 0) terms.push_back(multiply({a.offset(), {}}, y));
+  }
   return {checked_mul(a.offset(), b.offset()), std::move(terms)};
 }
 

@@ -13,7 +13,11 @@ std::string quoted(std::string_view text) {
   std::string result = "\"";
   for (const unsigned char c : text) {
     const bool plain = c >= ' ' && c < 0x7f && c != '"' && c != '\\';
-    result += plain ? std::string(1, static_cast<char>(c)) : format("\\{:02x}", c);
+    if (plain) {
+      result += static_cast<char>(c);
+    } else {
+      result += format("\\{:02x}", c);
+    }
   }
   return result + '"';
 }
@@ -108,6 +112,44 @@ class Printer {
   size_t depth_ = 0;
 };
 
+template <class T>
+  requires std::is_trivially_copyable_v<T>
+void append_identity(std::string& identity, const T* value) {
+  identity.append(reinterpret_cast<const char*>(value), sizeof(T));
+}
+
+void append_identity(std::string& identity, std::string_view bytes) {
+  const size_t length = bytes.size();
+  append_identity(identity, &length);
+  identity += bytes;
+}
+
+void append_identity(std::string& identity, EnumField choice) { append_identity(identity, choice.value); }
+void append_identity(std::string& identity, const std::string* text) { append_identity(identity, *text); }
+
+void append_identity(std::string& identity, const Ints* numbers) {
+  append_identity(identity, {reinterpret_cast<const char*>(numbers->data()), numbers->size() * sizeof(int64_t)});
+}
+
+void append_identity(std::string& identity, const Shape* shape) {
+  for (const Dim& size : *shape) (identity += size.text()) += ',';
+  identity += ';';
+}
+
+void append_identity(std::string& identity, const Region* region) {
+  const auto address = [](const Tensor& tensor) { return format("{}", fmt::ptr(tensor.data())); };
+  append_identity(identity, Printer(address, false).graph(**region));
+}
+
+void append_identity(std::string& identity, const Tensor* tensor) {
+  const DType dtype = tensor->dtype();
+  const void* address = tensor->data();
+  append_identity(identity, &dtype);
+  append_identity(identity, &tensor->shape());
+  if (tensor->size() > max_inline_elements) return append_identity(identity, &address);
+  append_identity(identity, dtype == DType::string ? elements_of(*tensor) : tensor->bytes());
+}
+
 }  // namespace
 
 std::string print_model(const Model& model, Tensors& weights) {
@@ -145,8 +187,9 @@ std::string print_graph(const Graph& graph) {
 }
 
 std::string identity_of(const Op& op) {
-  const auto address = [](const Tensor& tensor) { return format("{}", fmt::ptr(tensor.data())); };
-  return std::string(op.name()) + Printer(address, false).fields(op);
+  std::string identity(op.name());
+  for (const Field& field : op.fields()) std::visit([&](auto value) { append_identity(identity, value); }, field.value);
+  return identity;
 }
 
 }  // namespace ingot

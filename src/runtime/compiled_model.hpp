@@ -4,6 +4,7 @@
 
 #include "backend/common/program.hpp"
 #include "ingot/engine.hpp"
+#include "runtime/container.hpp"
 #include "runtime/self_test.hpp"
 
 namespace ingot {
@@ -26,6 +27,7 @@ struct Recipe {
   std::vector<Model> other_ranks = {};
   std::vector<ShapeRange> ranges = {};
   std::optional<Origin> origin = {};  ///< Of a loaded engine.
+  SourceFile source = {};             ///< Call its `require_unchanged` before reading the weights of `model`.
 };
 
 /// What an engine and its contexts share.

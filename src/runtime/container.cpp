@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/pages.hpp"
 #include "ingot/engine.hpp"
 
 namespace ingot {
@@ -115,6 +116,7 @@ MappedFile aligned_copy(std::string_view file) {
   static constexpr std::align_val_t boundary{alignment};
   const std::shared_ptr<void> memory(::operator new(file.size(), boundary),
                                      [](void* address) { ::operator delete(address, boundary); });
+  prepare_pages(memory.get(), file.size());
   std::ranges::copy(file, static_cast<char*>(memory.get()));
   return {{static_cast<const char*>(memory.get()), file.size()}, memory};
 }
@@ -134,6 +136,33 @@ void write_sections(const Sink& sink, std::span<const std::string_view> sections
   }
   header = {format_version, static_cast<std::uint32_t>(sections.size()), end, checksum(table_bytes)};
   sink(pieces);
+}
+
+SourceFile::SourceFile(const std::filesystem::path& path, MappedFile file)
+    : where_(format("file '{}'", path.string())),
+      file_(std::move(file)),
+      header_(file_.bytes.substr(0, table_offset)) {}
+
+/// Whoever overwrites a file cuts it short, or starts at its header.
+bool SourceFile::looks_unchanged() const {
+  return can_read(file_.bytes.substr(file_.bytes.size() - 1)) && file_.bytes.starts_with(header_);
+}
+
+void SourceFile::finish_loading() const {
+  if (!is_mapping(file_.owner)) return;
+  if (!looks_unchanged())
+    throw Error({.where = where_, .cause = "it was overwritten while it was being loaded", .fix = "load it again"});
+  release_pages(file_.bytes, file_.owner);
+}
+
+void SourceFile::require_unchanged() const {
+  if (!is_mapping(file_.owner)) return;
+  if (!looks_unchanged()) {
+    throw Error({.where = where_,
+                 .cause = "it was overwritten after it was loaded. The engine still runs, but this needs the file",
+                 .fix = "load the file again, and replace engine files by renaming, as `mv` and Ingot do"});
+  }
+  located(where_, [&] { read_sections(file_.bytes); });
 }
 
 std::vector<std::string_view> read_sections(std::string_view file) {

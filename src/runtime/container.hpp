@@ -19,6 +19,27 @@ MappedFile aligned_copy(std::string_view file);
 /// Views into `file`. Throws unless it is whole and of this format version.
 std::vector<std::string_view> read_sections(std::string_view file);
 
+/// The file that an engine was loaded from. Calls never read it, but the weights that kernels hold in another form lie
+/// only there.
+class SourceFile {
+ public:
+  SourceFile() = default;
+  /// Before anything else reads `file`.
+  SourceFile(const std::filesystem::path& path, MappedFile file);
+
+  /// Throws if the file was written into while the engine loaded. Its pages then stop taking up memory.
+  void finish_loading() const;
+  /// Throws if the weights have changed since.
+  void require_unchanged() const;
+
+ private:
+  bool looks_unchanged() const;
+
+  std::string where_;
+  MappedFile file_;
+  std::string header_;  ///< It has the checksum of all checksums.
+};
+
 /// The error for something that never was an engine.
 [[noreturn]] void refuse_foreign(std::string_view symptom);
 

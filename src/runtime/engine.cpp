@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "ir/evaluate.hpp"
-#include "passes/rewrite.hpp"
+#include "passes/own_weights.hpp"
 #include "passes/row_independence.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/compiled_model.hpp"
@@ -45,13 +45,8 @@ class BorrowedContext {
   std::list<Context> borrowed_;  // A list, so that giving it back cannot fail.
 };
 
-/// It shares the weights.
 Model copy_of(const Model& model) {
-  Model copy{{}, model.input_names, model.output_names, model.checks, model.coded_types};
-  ValueMap mapped;
-  for (const auto& node : model.graph.nodes()) mapped.copy(*node, mapped(node->inputs), copy.graph);
-  copy.graph.outputs = mapped(model.graph.outputs);
-  return copy;
+  return {with_own_weights(model.graph), model.input_names, model.output_names, model.checks, model.coded_types};
 }
 
 void log_other_device(std::string_view name, Device device, const LoadOptions& options) {
@@ -72,8 +67,10 @@ Engine compile_file(EngineFile file, std::string_view name, const LoadOptions& o
     log_other_device(name, device, options);
     file.tuning.clear();
   }
-  return Engine(std::make_shared<const CompiledModel>(std::move(file.recipe), device, options.threads, file.tuning,
-                                                      options.progress));
+  const auto compiled = std::make_shared<const CompiledModel>(std::move(file.recipe), device, options.threads,
+                                                              file.tuning, options.progress);
+  compiled->recipe.source.finish_loading();
+  return Engine(compiled);
 }
 
 }  // namespace
@@ -153,6 +150,7 @@ Context Engine::context() const { return Context(state_->compiled); }
 
 Engine Engine::tuned_for(const std::vector<Shapes>& shapes, const Progress& progress) const {
   const Recipe& old = compiled().recipe;
+  old.source.require_unchanged();
   std::vector<Shapes> fitting = shapes;
   // The other ranks are compiled only when they arrive.
   std::erase_if(fitting, [&](const Shapes& set) { return &model_for(old, set) != &old.model; });

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ops/text.hpp"
+#include "passes/own_weights.hpp"
 #include "runtime/target.hpp"
 
 namespace ingot {
@@ -96,6 +97,8 @@ EngineFile decode(const MappedFile& file) {
     models.push_back(decode_model(text, weights));
     rest.remove_prefix(std::min(text.size() + 1, rest.size()));
   }
+  // Calls compile the other ranks, by when the file may have changed.
+  for (Model& other : std::span(models).subspan(1)) other.graph = with_own_weights(other.graph);
   Model first = std::move(models.front());
   models.erase(models.begin());
   if (!std::ranges::all_of(models, [&](const Model& other) {
@@ -116,9 +119,9 @@ EngineFile decode(const MappedFile& file) {
           .tuning = std::string(sections[tuning_section])};
 }
 
-/// A copy outlasts whatever is written into the file. A large engine is worth mapping all the same.
+/// A small file is cheap to hold twice.
 MappedFile contents_of(const std::filesystem::path& path) {
-  constexpr std::size_t max_copied_bytes = std::size_t{64} << 20U;
+  constexpr std::size_t max_copied_bytes = std::size_t{8} << 20U;
   const MappedFile file = map_file(path);
   return file.bytes.size() <= max_copied_bytes ? aligned_copy(file.bytes) : file;
 }
@@ -138,6 +141,7 @@ std::filesystem::path engine_in(const std::filesystem::path& folder) {
 
 void write_engine_file(const Sink& sink, const Engine& engine) {
   const CompiledModel& compiled = engine.compiled();
+  compiled.recipe.source.require_unchanged();
   const std::optional<Origin>& origin = compiled.recipe.origin;
   const std::optional<SelfTest> self_test = origin ? origin->self_test : record_self_test(engine);
   Tensors weights;
@@ -175,7 +179,11 @@ EngineFile decode_engine_file(const MappedFile& file) {
 EngineFile read_engine_file(const std::filesystem::path& path) {
   return located(format("file '{}'", path.string()), [&] {
     if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return read_engine_file(engine_in(path));
-    return decode_engine_file(contents_of(path));
+    const MappedFile contents = contents_of(path);
+    SourceFile source(path, contents);
+    EngineFile file = decode_engine_file(contents);
+    file.recipe.source = std::move(source);
+    return file;
   });
 }
 

@@ -108,6 +108,63 @@ def test_a_loaded_engine_outlasts_its_file(tmp_path, device):
         np.testing.assert_array_equal(engine.run({"index": np.arange(48)})["rows"], small_models.WEIGHTS)
 
 
+def large_engine_file(folder, device, width=1536):
+    """Too large to be read into memory whole. It has weights that are packed, looked up, both, and in a branch."""
+    g = Graph()
+    table, matrix = normal(width, width) / width, normal(width, width, seed=1) / width
+    tied = g.Identity(table)
+    rows = g.Gather(tied, g.input("index", ["count"], np.int64))
+    scores = g.MatMul(g.Tanh(g.Add(g.MatMul(rows, matrix), normal(width))), tied)
+    branches = {}
+    for seed, name in enumerate(["then_branch", "else_branch"]):
+        branch = Graph(prefix=name)
+        branches[name] = branch.proto(branch.Identity(normal(width, seed=seed)))
+    shifted = g.Add(scores, g.If(g.input("flag", [], np.bool_), **branches))
+    ingot.build(save(g.model(shifted), folder), device=device).save(folder / "engine")
+    return folder / "engine"
+
+
+def test_a_large_engine_runs_on_when_its_file_is_overwritten(tmp_path, device):
+    file = large_engine_file(tmp_path, device)
+    feeds = [{"index": np.arange(count), "flag": np.array(count % 2 == 0)} for count in (1, 2, 40)]
+    expected = [ingot.load(file).run(feed) for feed in feeds]
+    engine = ingot.load(file)
+    for replacement in (bytes(file.stat().st_size), b""):
+        file.write_bytes(replacement)
+        for feed, results in zip(feeds, expected, strict=True):
+            np.testing.assert_equal(engine.run(feed), results)
+        for needs_file in (lambda: engine.save(tmp_path / "copy"), lambda: ingot.verify(engine, feeds[0])):
+            with pytest.raises(ingot.Error, match="overwritten after it was loaded"):
+                needs_file()
+
+
+def test_a_large_engine_is_saved_whole_after_its_file_is_renamed_over(tmp_path, device):
+    file = large_engine_file(tmp_path, device)
+    original = file.read_bytes()
+    engine = ingot.load(file)
+    ingot.build(small_models.lookup(tmp_path), device=device).save(file)
+    engine.save(file)
+    assert file.read_bytes() == original
+
+
+def test_a_loaded_engine_holds_its_weights_once(tmp_path):
+    g = Graph()
+    x = g.input("x", [1, 384, 16, 16])
+    for seed in range(8):
+        x = g.Conv(x, normal(384, 384, 3, 3, seed=seed) / 60, pads=[1] * 4)
+    ingot.build(save(g.model(x), tmp_path), device="cpu").save(tmp_path / "engine")
+    script = f"""
+import ingot, numpy
+pages = lambda: int(open("/proc/self/statm").read().split()[1])
+before = pages()
+engine = ingot.load({str(tmp_path / "engine")!r}, threads=1)
+engine(x=numpy.ones((1, 384, 16, 16), "f"))
+print(pages() - before)
+"""
+    added = int(subprocess.check_output([sys.executable, "-c", script])) * resource.getpagesize()
+    assert added < 1.3 * (tmp_path / "engine").stat().st_size
+
+
 def test_a_failed_allocation_fails_only_its_call(tmp_path, device):
     g = Graph()
     grown = g.Expand(g.input("x", [1]), g.input("shape", [2], np.int64))

@@ -1,10 +1,13 @@
 """Whole networks, and the patterns that exporters write, against ONNX Runtime."""
 
 import numpy as np
+import pytest
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from onnx_models import Graph, assert_matches_onnxruntime, floats, ints, normal
+import ingot
+from onnx_models import Graph, assert_matches_onnxruntime, assert_same, floats, ints, normal, run_onnxruntime, save
 from onnx_networks import Network, resnet50
+from processes import run_ingot
 
 
 def images(*shapes):
@@ -99,3 +102,18 @@ def test_functions_are_inlined_with_the_callers_attributes(device, tmp_path):
     )
     model.opset_import.append(helper.make_opsetid("own", 1))
     assert_matches_onnxruntime(model, images((3, 4)), tmp_path, device)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_wide_three_by_three_convolution_matches(threads, tmp_path):
+    """Its Winograd planes are too large to keep, and neither size fills whole vectors."""
+    g = Graph()
+    y = g.Conv(g.input("x", ["batch", 301, "side", "side"]), normal(330, 301, 3, 3) / 50, normal(330), pads=[1] * 4)
+    model = g.model(y)
+    engine = ingot.build(save(model, tmp_path), device="cpu", threads=threads, shapes={"x": (1, 301, 16, 16)})
+    engine.save(tmp_path / "engine")
+    assert "winograd" in run_ingot("inspect", tmp_path / "engine").stdout
+    with_nan = normal(1, 301, 9, 9)
+    with_nan[0, 7, 4, 4] = np.nan
+    for x in normal(1, 301, 14, 14), normal(2, 301, 37, 37), with_nan:
+        assert_same(engine.run({"x": x}), run_onnxruntime(model, {"x": x}))

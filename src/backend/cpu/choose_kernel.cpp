@@ -35,11 +35,11 @@ bool reads_through(const Node& anchor, size_t index) {
 Schedule schedule_for_cpu(const Graph& graph) {
   const auto needs_rewriting = [](const std::unique_ptr<const Node>& node) {
     const auto* conv = node->op.as<Conv>();
-    return conv ? element_count(conv->spacing) > 1 : node->op.is<Attention>();
+    return conv ? element_count(conv->spacing) > 1 : node->op.is<Attention>() && node->result().dtype() != DType::f32;
   };
   if (std::ranges::none_of(graph.nodes(), needs_rewriting)) return make_schedule(fuse(graph, {reads_through}));
   bool changed = false;
-  const Graph rewritten = rewrite(expand_other_attention(graph), std::to_array<Rule>({interleave_phases}), changed);
+  const Graph rewritten = rewrite(graph, std::to_array<Rule>({expand_other_attention, interleave_phases}), changed);
   return make_schedule(fuse(rewritten, {reads_through}));
 }
 
@@ -47,13 +47,13 @@ std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions&
   // What int8 leaves in floats is quickest here in float32.
   const bool narrows = options.precision != Precision::fp32 && options.precision != Precision::int8;
   const Narrowing narrowing = narrows ? narrow_buffers(schedule, options) : Narrowing();
-  const std::vector<bool> winograd =
+  const std::vector<WinogradUse> winograd =
       choose_winograd_steps(schedule, options.profiles.empty() ? Bindings() : options.profiles.front());
   std::vector<StepFormat> formats;
   for (const Step& step : schedule.steps) {
     StepFormat format{{}, schedule.buffers[step.output].dtype};
     for (const BufferId input : step.inputs) format.inputs.push_back(schedule.buffers[input].dtype);
-    format.allows_winograd = winograd[formats.size()];
+    format.winograd = winograd[formats.size()];
     if (narrows) {
       format.reports_overflow = narrowing.narrowed[step.output] && format.output == DType::f16;
       format.math = narrowing.math[formats.size()];
@@ -63,13 +63,13 @@ std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions&
   return formats;
 }
 
-std::pair<Kernel, std::string> choose_kernel(const Step& step, const StepFormat& format,
-                                             std::span<const Buffer> buffers) {
+Choice choose_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers) {
   if (Kernel kernel = ordering_kernel(step)) return {std::move(kernel), "ordering"};
   if (Kernel kernel = attention_kernel(step, format)) return {std::move(kernel), "attention"};
   if (Kernel kernel = window_kernel(step, format, buffers)) return {std::move(kernel), "window"};
   if (!processor().has_amx || !suits_amx(step, format)) {
-    if (Kernel kernel = matrix_kernel(step, format, buffers)) return {std::move(kernel), "matrix"};
+    if (auto [kernel, packed] = matrix_kernel(step, format, buffers); kernel)
+      return {std::move(kernel), "matrix", packed};
   }
   if (Kernel kernel = double_kernel(step, format)) return {std::move(kernel), "matrix"};
   if (Kernel kernel = onednn_kernel(step, format, buffers)) return {std::move(kernel), "onednn"};

@@ -11,8 +11,12 @@ Schedule schedule_for_cpu(const Graph& graph);
 /// One for each step. Narrows the buffers that the precision allows to be.
 std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions& options);
 
-/// The kernel, and the name of its family.
-std::pair<Kernel, std::string> choose_kernel(const Step& step, const StepFormat& format,
-                                             std::span<const Buffer> buffers);
+struct Choice {
+  Kernel kernel;
+  std::string family;
+  std::optional<size_t> packed_input = {};  ///< See PackingKernel.
+};
+
+Choice choose_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers);
 
 }  // namespace ingot::cpu

@@ -10,6 +10,7 @@
 #include "backend/cpu/choose_kernel.hpp"
 #include "backend/cpu/memory.hpp"
 #include "backend/cpu/threads.hpp"
+#include "ir/detached.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -32,17 +33,22 @@ class CpuProgram final : public KernelProgram {
         batch_(independent_batch(graph)) {
     const ThreadCountScope scope(threads_);
     const std::vector<StepFormat> formats = choose_formats(schedule_, options);
+    std::vector<BufferId> read_by_calls;
     for (const Step& step : schedule_.steps) {
       report(options.progress, "choosing kernels", kernels_.size(), schedule_.steps.size());
       located(step.source, [&] {
         const StepFormat& format = formats[kernels_.size()];
-        auto [kernel, family] = choose_kernel(step, format, schedule_.buffers);
+        auto [kernel, family, packed_input] = choose_kernel(step, format, schedule_.buffers);
         if (family == "onednn") pool_ = ThreadPool::openmp;
+        for (size_t i = 0; i < step.inputs.size(); ++i) {
+          if (i != packed_input) read_by_calls.push_back(step.inputs[i]);
+        }
         kernels_.push_back(std::move(kernel));
         roundings_.push_back(format.math);
         reports_.push_back({step.source, op_names(step), family, {format.output, step.body->outputs[0].shape()}});
       });
     }
+    for (const BufferId id : read_by_calls) schedule_.buffers[id].constant = detached(schedule_.buffers[id].constant);
     report(options.progress, "choosing kernels", kernels_.size(), kernels_.size());
     if (!options.profiles_can_run || (options.profiles.empty() && !has_static_inputs(graph))) return;
     first_sizes_ = largest_slice(options.profiles.empty() ? Bindings() : options.profiles.front());

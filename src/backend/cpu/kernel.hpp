@@ -9,13 +9,16 @@
 
 namespace ingot::cpu {
 
+/// A filter's planes are four times its size, so only small ones are kept between calls.
+enum class WinogradUse : std::uint8_t { none, passing_planes, kept_planes };
+
 /// How a step's tensors are stored, and how it multiplies.
 struct StepFormat {
   std::vector<DType> inputs;
   DType output;
   bool reports_overflow = false;     ///< The output is float16 only to save memory, so it must not become infinite.
   Precision math = Precision::fp32;  ///< What the operands of a product are rounded to.
-  bool allows_winograd = false;
+  WinogradUse winograd = WinogradUse::none;
 };
 
 /// The memory of one step in one call.

@@ -1,23 +1,21 @@
 #include "backend/cpu/memory.hpp"
 
-#include <sys/mman.h>
-
 #include <cstdlib>
 #include <cstring>
 
 #include "backend/common/memory_plan.hpp"
-#include "backend/cpu/weak_map.hpp"
+#include "base/pages.hpp"
+#include "base/weak_map.hpp"
 
 namespace ingot::cpu {
 
 Memory allocate(size_t bytes) {
-  constexpr size_t huge_page = size_t{2} << 20U;
   const bool is_large = bytes >= huge_page;
   void* data = nullptr;
   if (posix_memalign(&data, is_large ? huge_page : arena_alignment, std::max<size_t>(bytes, 1)) != 0) {
     throw Error({.cause = format("there is not enough memory for {} more bytes", bytes), .fix = "use a smaller batch"});
   }
-  if (is_large) madvise(data, bytes, MADV_HUGEPAGE);
+  prepare_pages(data, bytes);
   return {static_cast<std::byte*>(data), std::free};
 }
 

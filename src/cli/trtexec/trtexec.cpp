@@ -37,23 +37,33 @@ TraceOptions trace_options(const Flags& flags) {
   return options;
 }
 
-Engine open_engine(const Flags& flags) {
+Engine loaded(const std::function<Engine()>& read) {
   const auto start = Clock::now();
-  const Device device = device_from(flags);
-  if (const auto path = flags.text("loadEngine")) {
-    Engine engine = load(*path, {.device = device, .log = [](const std::string& line) { warn("{}", line); }});
-    inform("Engine deserialized in {:g} sec.", seconds_since(start));
-    return engine;
-  }
-  const Engine built = build_engine(flags, device);
-  inform("Engine built in {:g} sec.", seconds_since(start));
-  const std::string bytes = built.serialize();
-  inform("Created engine with size: {:g} MiB", static_cast<double>(bytes.size()) / (1U << 20U));
-  // What is measured is the engine as another process would load it.
-  const auto loading = Clock::now();
-  Engine engine = deserialize(bytes, {.device = device});
-  inform("Engine deserialized in {:g} sec.", seconds_since(loading));
+  Engine engine = read();
+  inform("Engine deserialized in {:g} sec.", seconds_since(start));
   return engine;
+}
+
+void announce_size(size_t bytes) {
+  inform("Created engine with size: {:g} MiB", static_cast<double>(bytes) / (1U << 20U));
+}
+
+/// What is measured is the engine as another process would load it.
+Engine open_engine(const Flags& flags) {
+  const LoadOptions options{.device = device_from(flags), .log = [](const std::string& line) { warn("{}", line); }};
+  const auto start = Clock::now();
+  const auto source = flags.text("loadEngine");
+  std::optional<Engine> engine =
+      source ? loaded([&] { return load(*source, options); }) : build_engine(flags, options.device);
+  if (!source) inform("Engine built in {:g} sec.", seconds_since(start));
+  const auto saved = flags.text("saveEngine");
+  if (saved) without_interruption([&] { engine->save(*saved); });
+  if (source) return *engine;
+  const bool is_on_disk = saved && is_engine_file(*saved);
+  const std::string bytes = is_on_disk ? "" : engine->serialize();
+  engine.reset();
+  announce_size(is_on_disk ? std::filesystem::file_size(*saved) : bytes.size());
+  return loaded([&] { return is_on_disk ? load(*saved, options) : deserialize(bytes, options); });
 }
 
 Shapes shapes_to_run(const Flags& flags, const Engine& engine) {
@@ -99,7 +109,7 @@ void run_flags(const Flags& flags) {
 
   const Engine engine = open_engine(flags);
   inform("{}", engine.summary());
-  if (const auto path = flags.text("saveEngine")) without_interruption([&] { engine.save(*path); });
+
   report_layers(flags, engine);
   if (flags.has("skipInference") || flags.has("buildOnly")) return;
 

@@ -39,13 +39,14 @@ TEST(Cpu, WinogradFiltersAddLittleMemory) {
   Graph graph;
   Builder b(graph, Builder::Role::pass);
   Value x = b.parameter({DType::f32, {1, 32, 32, 512}});
-  for (const int64_t outputs : {512, 512, 512, 512, 16}) {
+  for (const int64_t outputs : {512, 512, 16}) {
     x = convolution(b, x, b.constant(Tensor(DType::f32, {outputs, 3, 3, 512})), 1, {.padding = Padding::same_upper});
   }
   graph.outputs = {x};
-  // Each of the wide filters would add 27 MiB.
+  // Each of the wide filters would add 36 MiB.
+  using enum cpu::WinogradUse;
   EXPECT_THAT(cpu::choose_winograd_steps(cpu::schedule_for_cpu(graph), {}),
-              testing::ElementsAre(true, true, false, false, true));
+              testing::ElementsAre(passing_planes, passing_planes, kept_planes));
 }
 
 TEST(Cpu, LeavesTheCallersThreadCountAlone) {

@@ -99,12 +99,8 @@ Launch plan(const Graph& body, const std::vector<StridedView>& views, const Bind
 
 }  // namespace
 
-Graph expand_other_attention(const Graph& graph) {
-  const Rule rule = [](Builder& b, const Match& m) {
-    return m.type.dtype == DType::f32 ? std::nullopt : expand_attention(b, m);
-  };
-  bool changed = false;
-  return rewrite(graph, {&rule, 1}, changed);
+std::optional<Value> expand_other_attention(Builder& b, const Match& m) {
+  return m.type.dtype == DType::f32 ? std::nullopt : expand_attention(b, m);
 }
 
 bool attention_reads_through(const Node& anchor, size_t index) {

@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "backend/cpu/weak_map.hpp"
 #include "base/error.hpp"
+#include "base/weak_map.hpp"
 
 namespace ingot::cpu {
 namespace {

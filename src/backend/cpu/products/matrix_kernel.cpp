@@ -74,14 +74,13 @@ class MatrixKernel {
     for (int vectors = 1; vectors <= widest_tile(); ++vectors) Microkernels::of(arithmetic_.multiplier, vectors);
     if (right_buffer.kind != Buffer::Kind::constant || !is_static(right_.shape)) return;
     const Panels panels = right_panels({});
-    if (arithmetic_.multiplier == Multiplier::f32 && arithmetic_.left.changes_nothing() && format.allows_winograd) {
-      winograd_filter_ = winograd_filter(panels, right_buffer.constant.data());
-    } else {
-      packed_ = allocate(panels.bytes());
-      generate_finishing(panels);
-      if (panels.pack(right_buffer.constant.data(), packed_.get())) throw half_overflow(step.source);
-      packed_ = shared_if_repeated(right_buffer.constant.data(), std::move(packed_), panels.bytes());
-    }
+    packed_ = allocate(panels.bytes());
+    if (panels.pack(right_buffer.constant.data(), packed_.get())) throw half_overflow(step.source);
+    packed_ = shared_if_repeated(right_buffer.constant.data(), std::move(packed_), panels.bytes());
+    uses_winograd_ = arithmetic_.multiplier == Multiplier::f32 && arithmetic_.left.changes_nothing() &&
+                     format.winograd != WinogradUse::none;
+    if (!uses_winograd_) generate_finishing(panels);
+    if (uses_winograd_ && format.winograd == WinogradUse::kept_planes) planes_ = winograd_planes(panels, packed_.get());
     release_pages(right_buffer.constant.bytes(), right_buffer.constant.owner());
   }
 
@@ -91,8 +90,15 @@ class MatrixKernel {
       return plan_interpreted(step_, format_, bindings);
     }
     return epilogue_.plan(bindings, [&](const Finisher& finisher) {
-      return winograd_filter_ ? winograd_launch(bindings, finisher) : launch(product(bindings, finisher));
+      return uses_winograd_ ? winograd_launch(bindings, finisher) : launch(product(bindings, finisher));
     });
+  }
+
+  std::optional<size_t> packed_input() const {
+    const Value weights = step_.body->parameters()[right_.input];
+    size_t readers = 0;
+    for (const auto& node : step_.body->nodes()) readers += std::ranges::count(node->inputs, weights);
+    return packed_ && readers == 1 ? std::optional(right_.input) : std::nullopt;
   }
 
  private:
@@ -177,15 +183,13 @@ class MatrixKernel {
             }};
   }
 
-  /// Sound data pays only for the check. Anything else is convolved again directly, packing the filter on the way.
+  /// Sound data pays only for the check. Anything else is convolved again directly.
   Launch winograd_launch(const Bindings& bindings, const Finisher& finisher) const {
     Winograd winograd(Geometry::of(anchor_->op.as<Conv>()->window, left_.shape, 1, bindings), right_panels(bindings),
-                      finisher);
+                      {packed_.get(), reinterpret_cast<const float*>(planes_.get())}, finisher);
     const size_t bytes = winograd.scratch_bytes();
     return {"winograd convolution", bytes, [=, this, winograd = std::move(winograd)](const Operands& operands) {
-              if (winograd.run(operands, static_cast<const float*>(operands.inputs[left_.input]),
-                               reinterpret_cast<const float*>(winograd_filter_.get())))
-                return;
+              if (winograd.run(operands, static_cast<const float*>(operands.inputs[left_.input]))) return;
               const Launch direct = launch(product(bindings, finisher));
               direct.run({operands.inputs, operands.output, allocate(direct.scratch_bytes).get()});
             }};
@@ -200,13 +204,14 @@ class MatrixKernel {
   Epilogue epilogue_;
   std::optional<Microkernels> dots_;
   std::map<int64_t, Code> finishing_;  ///< By the number of columns.
-  Memory winograd_filter_;
+  bool uses_winograd_ = false;
+  Memory planes_;
   Memory packed_;  ///< The right operand, if it is constant.
 };
 
 }  // namespace
 
-Kernel matrix_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers) {
+PackingKernel matrix_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers) {
   const Node* anchor = anchor_of(*step.body);
   if (!anchor || !processor().runs_generated_code()) return {};
   const auto* conv = anchor->op.as<Conv>();
@@ -219,7 +224,7 @@ Kernel matrix_kernel(const Step& step, const StepFormat& format, std::span<const
   if (!arithmetic) return {};
   const auto kernel = std::make_shared<const MatrixKernel>(step, format, *left, *right, std::move(*arithmetic),
                                                            buffers[step.inputs[right->input]]);
-  return [kernel](const Bindings& bindings) { return kernel->plan(bindings); };
+  return {[kernel](const Bindings& bindings) { return kernel->plan(bindings); }, kernel->packed_input()};
 }
 
 }  // namespace ingot::cpu

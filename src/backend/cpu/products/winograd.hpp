@@ -8,17 +8,22 @@
 
 namespace ingot::cpu {
 
-/// The planes of each panel of `filter`.
-Memory winograd_filter(const Panels& panels, const void* filter);
+/// The planes of each panel of a packed filter.
+Memory winograd_planes(const Panels& panels, const std::byte* packed);
 
 class Winograd {
  public:
-  Winograd(Geometry geometry, Panels panels, Finisher finisher);
+  struct Filter {
+    const std::byte* packed;
+    const float* planes;  ///< If null, each call makes them, a row at a time and in cache.
+  };
+
+  Winograd(Geometry geometry, Panels panels, Filter filter, Finisher finisher);
 
   size_t scratch_bytes() const { return sizeof(float) * (zeros_ + threads_ * own_floats_ + shared_floats_); }
 
   /// Fails if it meets a number that is not finite, which would spoil its neighbours too.
-  bool run(const Operands& operands, const float* input, const float* filter) const;
+  bool run(const Operands& operands, const float* input) const;
 
  private:
   /// Some consecutive tiles, and the memory that they pass through.
@@ -28,6 +33,7 @@ class Winograd {
     float* inputs;  ///< [planes, tiles, channels]
     float* sums;    ///< [planes, tiles, the columns of one panel]
     float* pixels;  ///< The lines of a few tiles.
+    float* filter;  ///< A row of the planes of one panel.
   };
 
   struct Corner {
@@ -38,13 +44,15 @@ class Winograd {
 
   Corner corner_of(int64_t tile) const;
   void transform_inputs(const Block& block, int64_t tile, const float* input, const float* zeros) const;
-  void multiply(const Block& block, int64_t panel, int64_t plane, const float* filter) const;
+  void multiply(const Block& block, int64_t panel, int64_t first_row, int64_t end_row) const;
+  void multiply_row(const Block& block, int64_t panel, int64_t row, int64_t channel) const;
   bool finish(const Block& block, int64_t first, int64_t end, int64_t panel, const Operands& operands) const;
-  bool run_apart(const Operands& operands, const float* input, const float* filter) const;
-  bool run_together(const Operands& operands, const float* input, const float* filter) const;
+  bool run_apart(const Operands& operands, const float* input) const;
+  bool run_together(const Operands& operands, const float* input) const;
 
   Geometry geometry_;
   Panels panels_;
+  Filter filter_;
   Finisher finisher_;
   const Microkernels* kernels_;
   const Microkernels* last_panels_kernels_;
@@ -54,11 +62,13 @@ class Winograd {
   int threads_;
   bool is_one_block_;  ///< There are too few tiles to share out, so the threads share out the planes.
   int64_t block_tiles_;
+  int64_t depth_;  ///< How many channels are multiplied at a time.
   Ints row_offsets_;
   // All in floats.
   int64_t zeros_;
   int64_t inputs_step_;
   int64_t sums_step_;
+  int64_t filter_floats_;
   int64_t own_floats_;
   int64_t shared_floats_;
 };

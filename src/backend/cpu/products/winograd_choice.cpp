@@ -34,30 +34,29 @@ bool suits_winograd(const Node& anchor, const Bindings& usual) {
 }
 
 size_t spare_bytes(const Schedule& schedule) {
-  constexpr size_t least = size_t{64} << 20U;
+  constexpr size_t least = size_t{12} << 20U;
   size_t weights = 0;
   for (const Buffer& buffer : schedule.buffers) weights += buffer.constant.bytes().size();
-  return std::max(least, weights / 4);
+  return std::max(least, weights / 16);
 }
 
 }  // namespace
 
-std::vector<bool> choose_winograd_steps(const Schedule& schedule, const Bindings& usual) {
+std::vector<WinogradUse> choose_winograd_steps(const Schedule& schedule, const Bindings& usual) {
   const std::vector<bool> has_ties = needs_exact_ties(schedule);
   std::vector<std::pair<size_t, size_t>> candidates;
   for (size_t i = 0; i < schedule.steps.size(); ++i) {
     const Node* anchor = anchor_of(*schedule.steps[i].body);
     if (!anchor || has_ties[schedule.steps[i].output] || !suits_winograd(*anchor, usual)) continue;
-    candidates.emplace_back(3 * sizeof(float) * element_count(anchor->inputs[1].shape()).value(), i);
+    candidates.emplace_back(4 * sizeof(float) * element_count(anchor->inputs[1].shape()).value(), i);
   }
   // Small filters meet the largest images, so they save the most time for each byte.
   std::ranges::sort(candidates);
-  std::vector<bool> chosen(schedule.steps.size());
+  std::vector<WinogradUse> chosen(schedule.steps.size());
   size_t spare = spare_bytes(schedule);
   for (const auto& [extra_bytes, step] : candidates) {
-    if (extra_bytes > spare) break;
-    spare -= extra_bytes;
-    chosen[step] = true;
+    chosen[step] = extra_bytes <= spare ? WinogradUse::kept_planes : WinogradUse::passing_planes;
+    spare -= std::min(extra_bytes, spare);
   }
   return chosen;
 }

@@ -1,6 +1,7 @@
 #include "backend/cpu/products/winograd_transforms.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backend/cpu/products/vector.hpp"
 #include "backend/cpu/tiles/simd.hpp"
@@ -81,12 +82,24 @@ struct InVectors {
     }
   }
 
-  static void filter(const float* taps, int64_t count, float* to) {
+  template <int row>
+  static void filter_row(const float* taps, int64_t tap_step, int64_t count, float* to, int64_t plane_step) {
     for (int64_t i = 0; i < count; i += lanes) {
-      square<3, 6>([](const auto& in, const auto& out) { filter_line(in, out); },
-                   [&](int y, int x) -> const Vector& { return at(taps + (3 * y + x) * count + i); },
-                   [&](int y, int x) -> Vector& { return at(to + (6 * y + x) * count + i); });
+      Vector half[6][3];
+#pragma GCC unroll 3
+      for (int x = 0; x < 3; ++x) {
+        filter_line([&](int y) -> const Vector& { return at(taps + (3 * y + x) * tap_step + i); },
+                    [&](int y) -> Vector& { return half[y][x]; });
+      }
+      filter_line([&](int x) -> const Vector& { return half[row][x]; },
+                  [&](int x) -> Vector& { return at(to + x * plane_step + i); });
     }
+  }
+
+  static void filter(const float* taps, int64_t tap_step, int64_t count, int64_t row, float* to, int64_t plane_step) {
+    [&]<int... rows>(std::integer_sequence<int, rows...>) {
+      ((row == rows ? filter_row<rows>(taps, tap_step, count, to, plane_step) : void()), ...);
+    }(std::make_integer_sequence<int, 6>());
   }
 
   static void output(const float* from, int64_t plane_step, int64_t channels, float* to, int64_t line_step,

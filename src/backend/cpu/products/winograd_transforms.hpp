@@ -13,8 +13,9 @@ constexpr std::int64_t planes = patch_side * patch_side;
 struct Transforms {
   /// From the pixels of a patch, in row-major order, to one row in each plane.
   void (*input)(const float* const* pixels, std::int64_t channels, float* to, std::int64_t plane_step);
-  /// From nine taps of `count` numbers each, in whole vectors, to dense planes.
-  void (*filter)(const float* taps, std::int64_t count, float* to);
+  /// From nine taps of `count` numbers each, in whole vectors, to the six planes of one row.
+  void (*filter)(const float* taps, std::int64_t tap_step, std::int64_t count, std::int64_t row, float* to,
+                 std::int64_t plane_step);
   /// From one row in each plane to a tile, whose pixels in a line are dense. Sets `is_broken` if any is not finite.
   void (*output)(const float* from, std::int64_t plane_step, std::int64_t channels, float* to, std::int64_t line_step,
                  bool* is_broken);

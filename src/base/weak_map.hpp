@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-namespace ingot::cpu {
+namespace ingot {
 
 /// Remembers things for as long as something else holds them.
 template <class Key, class Thing>
@@ -30,4 +30,4 @@ class WeakMap {
   std::size_t size_to_prune_at_ = 0;
 };
 
-}  // namespace ingot::cpu
+}  // namespace ingot
