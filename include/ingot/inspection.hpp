@@ -64,18 +64,20 @@ struct INGOT_API Inspection {
 /// Runs nothing. Sizes that `shapes` leaves open are those of the engine's first profile.
 INGOT_API Inspection inspect(const Engine& engine, const Shapes& shapes = {});
 
-struct LayerError {
-  std::string source;  ///< As StepInfo::source.
-  /// The relative L2 error of its result, to which all the layers before it contribute. Infinite if numbers are lost.
-  double error = 0;
+struct StepError {
+  /// The relative L2 error of its result, to which all the steps before it contribute. Infinite if numbers are lost.
+  /// Nothing unless it stores floats or their 8-bit codes, and ran.
+  std::optional<double> error = {};
+  /// It depends on a top-k, an arg max, a threshold or a random number, so it may differ with nothing being wrong.
+  bool follows_decision = false;
 };
 
 /// Runs the engine's graph on the CPU in `precision` and in float32, on up to four samples of `inputs`, and compares
-/// each tensor that is stored. They come in running order.
+/// the result of each step of its Inspection.
 ///
 /// An fp32 engine is lowered as a build would begin to, with `inputs` as the calibration. Any other takes only its own
-/// precision. Of an int8 or fp8 engine this shows the rounding of the activations alone, since it has no other weights.
-INGOT_API std::vector<LayerError> layer_errors(const Engine& engine, const Arrays& inputs, Precision precision);
+/// precision. Of what is in 8 bits already, this shows the rounding of the activations alone.
+INGOT_API std::vector<StepError> step_errors(const Engine& engine, const Arrays& inputs, Precision precision);
 
 struct PageOptions {
   std::string title = "Engine";

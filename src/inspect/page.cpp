@@ -5,7 +5,6 @@
 #include "base/progress.hpp"
 #include "ingot/benchmark.hpp"
 #include "ingot/deadline.hpp"
-#include "inspect/anatomy.hpp"
 #include "inspect/json.hpp"
 #include "inspect/wording.hpp"
 #include "runtime/other_ranks.hpp"
@@ -44,22 +43,13 @@ std::string reason_of(const Error& error) {
   return found.where.empty() ? found.cause : format("{}: {}", found.where, found.cause);
 }
 
-/// For each step, the error of the last of its layers that has one.
-Json errors_by_step(const std::vector<StepDetail>& steps, const std::vector<LayerError>& errors) {
-  std::map<std::pair<std::string, std::string>, double> by_layer;
-  for (const auto& [source, error] : errors) {
-    const auto [name, op] = layer_name(source);
-    by_layer[{name, op}] = error;
+Json series_json(const std::vector<StepError>& errors) {
+  Json series = {{"steps", Json::array()}, {"decided", Json::array()}};
+  for (const auto& [error, follows_decision] : errors) {
+    series["steps"].push_back(!error ? Json() : std::isinf(*error) ? Json("Infinity") : Json(*error));
+    series["decided"].push_back(follows_decision);
   }
-  Json list = Json::array();
-  for (const StepDetail& step : steps) {
-    Json& own = list.emplace_back();
-    for (const auto& [name, op] : step.layers) {
-      const auto found = by_layer.find({name, op});
-      if (found != by_layer.end()) own = std::isinf(found->second) ? Json("Infinity") : Json(found->second);
-    }
-  }
-  return list;
+  return series;
 }
 
 class Measurements {
@@ -97,7 +87,7 @@ class Measurements {
         is_wide ? std::vector{Precision::fp16, Precision::bf16, Precision::int8} : std::vector{engine_.precision()};
     for (size_t i = 0; i < lower.size(); ++i) {
       report(options_.progress, "measuring errors", i, lower.size());
-      data["errors"].push_back(errors_in(lower[i], found.steps));
+      data["errors"].emplace_back(errors_in(lower[i]))["precision"] = name_of(lower[i]);
     }
     return data;
   }
@@ -119,15 +109,13 @@ class Measurements {
     }
   }
 
-  Json errors_in(Precision precision, const std::vector<StepDetail>& steps) const {
-    Json series = {{"precision", name_of(precision)}};
-    if (!inputs_) return {{"precision", name_of(precision)}, {"why_not", why_no_inputs_}};
+  Json errors_in(Precision precision) const {
+    if (!inputs_) return {{"why_not", why_no_inputs_}};
     try {
-      series["steps"] = errors_by_step(steps, layer_errors(engine_, *inputs_, precision));
+      return series_json(step_errors(engine_, *inputs_, precision));
     } catch (const Error& error) {
-      series["why_not"] = reason_of(error);
+      return {{"why_not", reason_of(error)}};
     }
-    return series;
   }
 
   const Engine& engine_;

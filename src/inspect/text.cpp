@@ -155,17 +155,17 @@ std::string Profile::text() const {
   lines.add("profile of {} calls, with a median of {:.4f} ms", calls, median_ms);
   if (limits) add_limits(lines, *limits);
   lines.add("");
-  lines.add("{:>5} {:>10} {:>6} {:>6} {:>7} {:>6}  {:<12}  {}", "step", "ms", "share", "runs", "GOP/s", "GB/s",
+  lines.add("{:>5} {:>10} {:>6} {:>6} {:>7} {:>6}  {:<12}  {}", "step", "µs", "share", "runs", "GOP/s", "GB/s",
             "of its limit", "layer: ops; tactic");
   for (const size_t i : order) {
     const StepTime& time = times[i];
     const StepDetail& step = inspection.steps[i];
-    lines.add("{:>5} {:10.4f} {:5.1f}% {:6.6g} {:>7} {:>6}  {}  {}: {}; {}", i, time.median_ms,
+    lines.add("{:>5} {:10.2f} {:5.1f}% {:6.6g} {:>7} {:>6}  {}  {}: {}; {}", i, 1e3 * time.median_ms,
               100 * time.median_ms / total_ms, time.runs, rate_text(time.work.operations, time.median_ms),
               rate_text(time.work.bytes, time.median_ms), nearness_text(time), title_of(step), ops_text(step),
               step.tactic);
   }
-  lines.add("{:>5} {:10.4f} {:5.1f}% {:37} outside all steps", "", outside_ms, 100 * outside_ms / total_ms, "");
+  lines.add("{:>5} {:10.2f} {:5.1f}% {:36} outside all steps", "", 1e3 * outside_ms, 100 * outside_ms / total_ms, "");
   if (order.size() < times.size()) lines.add("steps that did not run: {}", times.size() - order.size());
   return lines.text();
 }

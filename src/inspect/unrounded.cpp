@@ -93,6 +93,12 @@ bool quantizes(const Node& node) {
   return rounding_before(node) || (node.op.is<Cast>() && node.result().dtype() == DType::f8e4m3);
 }
 
+double zero_point_of(const Node& cast) {
+  const Node* node = cast.inputs[0].node;
+  while (applies(*node, {Fn::min, Fn::max})) node = node->inputs[0].node;
+  return rounding_before(cast) && applies(*node, {Fn::add}) ? scalar_of(node->inputs[1]).value_or(0) : 0;
+}
+
 Graph with_unrounded_codes(const Graph& graph) { return Unrounder().run(graph); }
 
 }  // namespace ingot::inspection

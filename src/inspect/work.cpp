@@ -16,9 +16,11 @@ namespace {
 /// A softmax takes a maximum, a difference, an exponential, a sum and a quotient of each element, and a norm as many.
 constexpr double operations_to_normalize = 5;
 
+double size_at(const Dim& size, const Bindings& sizes) { return static_cast<double>(size.evaluate(sizes)); }
+
 double elements_of(Value value, const Bindings& sizes) {
   double count = 1;
-  for (const Dim& size : value.shape()) count *= static_cast<double>(size.evaluate(sizes));
+  for (const Dim& size : value.shape()) count *= size_at(size, sizes);
   return count;
 }
 
@@ -33,15 +35,45 @@ double demand_on(const Node& node, size_t operand, double results, const Binding
   const Window* window = window_of(node);
   if (!window || operand > 0) return std::numeric_limits<double>::infinity();
   // A window that is smaller than its stride skips a part of the input.
-  const auto channels = [&](Value x) { return static_cast<double>(x.shape().back().evaluate(sizes)); };
+  const auto channels = [&](Value x) { return size_at(x.shape().back(), sizes); };
   return results / channels(node.result()) * static_cast<double>(element_count(window->kernel)) *
          channels(node.inputs[0]);
 }
 
-double other_operations(const Node& node, double results, const Bindings& sizes) {
-  if (node.inputs.empty() || node.op.is<Cast>() || precision::is_movement(node)) return 0;
+/// How many times the windows meet an element of the input, for one item and one channel. Padding does not count.
+double taps_inside(const Node& node, const Bindings& sizes) {
+  const Window& window = *window_of(node);
+  double taps = 1;
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
+    const int64_t spacing = node.op.is<Conv>() ? node.op.as<Conv>()->spacing[axis] : 1;
+    const int64_t end = node.inputs[0].shape()[axis + 1].evaluate(sizes) * spacing;
+    const int64_t outputs = window.output[axis].evaluate(sizes);
+    const int64_t pad = window.pads[axis].evaluate(sizes);
+    int64_t inside = 0;
+    for (int64_t output = 0; output < outputs; ++output) {
+      for (int64_t tap = 0; tap < window.kernel[axis]; ++tap) {
+        const int64_t place = output * window.strides[axis] + tap * window.dilations[axis] - pad;
+        inside += place >= 0 && place < end && place % spacing == 0 ? 1 : 0;
+      }
+    }
+    taps *= static_cast<double>(inside);
+  }
+  return taps;
+}
+
+double window_operations(const Node& node, const Bindings& sizes) {
+  const Shape& result = node.result().shape();
+  const Dim depth = node.op.is<Conv>() ? 2 * node.inputs[1].shape().back() : 1;
+  return taps_inside(node, sizes) * size_at(result.front(), sizes) * size_at(result.back(), sizes) *
+         size_at(depth, sizes);
+}
+
+/// To compute so many of its results. An anchor computes them all.
+double operations_of(const Node& node, double results, const Bindings& sizes) {
+  if (results == 0 || node.inputs.empty() || node.op.is<Cast>() || precision::is_movement(node)) return 0;
   if (node.op.is<Map>()) return results;
-  if (const Window* window = window_of(node)) return results * static_cast<double>(element_count(window->kernel));
+  if (window_of(node)) return window_operations(node, sizes);
+  if (is_product(node)) return 2 * precision::multiply_adds(node, sizes);
   if (node.op.is<Softmax>() || node.op.is<Normalize>()) return results * operations_to_normalize;
   return elements_of(node.inputs[0], sizes);
 }
@@ -63,11 +95,7 @@ Counts KernelStep::count(const Bindings& sizes) const {
     double& own = needed[node.get()];
     own = std::min(own, elements_of(node->result(), sizes));
     for (size_t i = 0; i < node->inputs.size(); ++i) needed[node->inputs[i].node] += demand_on(*node, i, own, sizes);
-    if (is_product(*node)) {
-      counts.products += 2 * precision::multiply_adds(*node, sizes);
-    } else {
-      counts.others += other_operations(*node, own, sizes);
-    }
+    (is_product(*node) ? counts.products : counts.others) += operations_of(*node, own, sizes);
   }
 
   const Node* product = product_of(step());

@@ -36,6 +36,7 @@ std::vector<std::string> wide_layer_lines(const Accuracy& accuracy) {
 
 std::string size_text(size_t bytes) {
   const auto count = static_cast<double>(bytes);
+  if (count < 1e3) return format("{} B", bytes);
   return count < 1e6 ? format("{:.1f} kB", count / 1e3) : format("{:.1f} MB", count / 1e6);
 }
 

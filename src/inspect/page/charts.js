@@ -48,7 +48,7 @@ function axes(x, y, xAxis, yAxis, width, height) {
 function spanning(x, y, [left, right], [bottom, top], attributes) {
   if (x(right) < MARGIN.left || x(left) > x.end) return null;
   const [width, height] = [Math.max(x(right) - x(left), 0.75), Math.max(y(bottom) - y(top), 0.75)];
-  const edges = width > 4 && height > 3 && attributes.class !== "outline" ? " edged" : "";
+  const edges = width > 4 && height > 3 && attributes.class.match(/mark|track/) ? " edged" : "";
   return svg("rect", { x: x(left), y: y(top), width, height, ...attributes, class: attributes.class + edges });
 }
 

@@ -9,7 +9,7 @@ function addedErrors(series) {
     const before = Math.max(largest(step.reads_steps, (number) => carried[number]), 0);
     const own = step.errors[series];
     carried.push(own ?? before);
-    return own > before ? Math.sqrt(own ** 2 - before ** 2) : 0;
+    return own > before && !step.isDecided ? Math.sqrt(own ** 2 - before ** 2) : 0;
   });
 }
 
@@ -26,8 +26,8 @@ function errorChart(finite) {
       hasRoom && points.filter(([cx]) => cx > 0 && cx < x.end).map(([cx, cy]) => svg("circle", { class: "mark", style, cx, cy, r: 3 })),
     ];
   };
-  const target = (x, y, { number }) =>
-    spanning(x, y, [number - 0.5, number + 0.5], domain, { class: "target", fill: "transparent", "data-step": number });
+  const target = (x, y, { number, isDecided }) =>
+    spanning(x, y, [number - 0.5, number + 0.5], domain, { class: isDecided ? "veil" : "target", "data-step": number });
   return chart({
     label: "The error of each step",
     height: 300,
@@ -62,12 +62,14 @@ function showErrors(section) {
     const nothing = html("p", { class: "notice" }, "Lower precision changes no result of this engine's steps.");
     return filled(section, {}, [notices, errorSeries.length > 0 && nothing]);
   }
+  const veiled = " Shaded steps follow a top-k, an arg max, a threshold or a random number, so they may differ with " +
+    "nothing being wrong.";
   const lowest = errorSeries.length - 1;
   const added = addedErrors(lowest);
   const column = ({ precision }, i) =>
     [`Error in ${precision}`, "104px", "number", (step) => (step.errors[i] === null ? "" : errorText(step.errors[i]))];
   filled(section, {}, [
-    html("p", {}, errorExplanation()),
+    html("p", {}, errorExplanation(), steps.some((step) => step.isDecided) && veiled),
     legend(errorSeries.map(({ precision }, i) => [SERIES_COLOURS[i], precision])),
     errorChart(finite),
     html("h3", {}, `Where the error of ${errorSeries[lowest].precision} grows most`),

@@ -38,6 +38,7 @@ const steps = engine.steps.map((step, number) => {
     ms: time?.median_ms ?? 0,
     nearness: time?.limit_ms && time.median_ms > 0 ? time.limit_ms / time.median_ms : null,
     errors: errorSeries.map((series) => (series.steps[number] === null ? null : Number(series.steps[number]))),
+    isDecided: errorSeries[0]?.decided[number],
     readers: [],
   };
 });

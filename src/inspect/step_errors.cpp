@@ -3,6 +3,7 @@
 
 #include "ingot/deadline.hpp"
 #include "ingot/inspection.hpp"
+#include "inspect/step_results.hpp"
 #include "inspect/unrounded.hpp"
 #include "precision/lowering.hpp"
 #include "precision/rows.hpp"
@@ -24,7 +25,8 @@ constexpr size_t most_kept_elements = size_t{1} << 26U;
 /// One tensor of the graph, which a loop may compute many times in a call.
 class Watch {
  public:
-  explicit Watch(std::string source) : source(std::move(source)) {}
+  /// `zero` is the number that stands for 0 in it.
+  explicit Watch(double zero) : zero_(zero) {}
 
   void keep(const Tensor& tensor, size_t share) {
     if (!expected_.empty() && kept_ >= share) return;
@@ -41,7 +43,7 @@ class Watch {
       if (!std::isfinite(expected[i])) continue;
       const double wanted = expected[i];
       difference_ += std::isfinite(actual[i]) ? (actual[i] - wanted) * (actual[i] - wanted) : HUGE_VAL;
-      norm_ += wanted * wanted;
+      norm_ += (wanted - zero_) * (wanted - zero_);
     }
   }
 
@@ -55,9 +57,8 @@ class Watch {
     return norm_ > 0 ? std::optional(std::sqrt(difference_ / norm_)) : std::nullopt;
   }
 
-  const std::string source;
-
  private:
+  double zero_;
   std::vector<std::vector<float>> expected_;
   size_t kept_ = 0;
   size_t next_ = 0;
@@ -67,7 +68,15 @@ class Watch {
 
 class Watcher {
  public:
-  explicit Watcher(const Graph& graph) { add_watches(graph); }
+  explicit Watcher(const Values& results) {
+    for (const Value& result : results) {
+      const size_t index = watches_.size();
+      const bool is_codes = result && quantizes(*result.node);
+      watches_.emplace_back(is_codes ? zero_point_of(*result.node) : 0);
+      if (is_codes || (result && is_float(result.dtype())))
+        probes_.push_back({result, [this, index](const Tensor& tensor) { look(watches_[index], tensor); }});
+    }
+  }
   Watcher(const Watcher&) = delete;
   Watcher& operator=(const Watcher&) = delete;
 
@@ -85,40 +94,38 @@ class Watcher {
     rounded.context().run(inputs);
   }
 
-  /// A layer with several tensors has the error of its last.
-  std::vector<LayerError> errors() const {
-    std::vector<LayerError> errors;
-    std::map<std::string, size_t> places;
-    for (const Watch& watch : watches_) {
-      if (!watch.error()) continue;
-      const size_t place = places.try_emplace(watch.source, errors.size()).first->second;
-      errors.resize(places.size());
-      errors[place] = {watch.source, *watch.error()};
-    }
-    return errors;
-  }
+  std::optional<double> error_of(size_t result) const { return watches_[result].error(); }
 
  private:
   enum class Mode : std::uint8_t { idle, keeps, compares };
 
-  void add_watches(const Graph& graph) {
-    const auto stored = stored_nodes(graph);
-    for (const auto& node : graph.nodes()) {
-      for (const Region& region : regions_of(node->op)) add_watches(*region);
-      if (!stored.contains(node.get()) || node->op.nature() != Nature::kernel) continue;
-      if (!is_float(node->result().dtype()) && !quantizes(*node)) continue;
-      probes_.push_back({node->result(), [this, index = watches_.size()](const Tensor& tensor) {
-                           if (mode_ == Mode::keeps) watches_[index].keep(tensor, most_kept_elements / watches_.size());
-                           if (mode_ == Mode::compares) watches_[index].compare(tensor);
-                         }});
-      watches_.emplace_back(node->source);
-    }
+  void look(Watch& watch, const Tensor& tensor) const {
+    if (mode_ == Mode::keeps) watch.keep(tensor, most_kept_elements / probes_.size());
+    if (mode_ == Mode::compares) watch.compare(tensor);
   }
 
   std::vector<Watch> watches_;
   std::vector<Probe> probes_;
   Mode mode_ = Mode::idle;
 };
+
+/// The accuracy guard knows which outputs follow from a decision. Values inside loops and branches cannot be outputs.
+std::vector<bool> find_decided(const Model& model, const Values& results) {
+  std::unordered_set<const Node*> outermost;
+  for (const auto& node : model.graph.nodes()) outermost.insert(node.get());
+  Values outputs = model.graph.outputs;
+  std::vector<std::optional<size_t>> places(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!outermost.contains(results[i].node)) continue;
+    places[i] = outputs.size();
+    outputs.push_back(results[i]);
+  }
+  const Model exposed = with_graph(model, with_outputs(model.graph, outputs));
+  const Comparison comparison(exposed);
+  std::vector<bool> is_decided;
+  for (const auto& place : places) is_decided.push_back(place && !comparison.is_steady(exposed.output_names[*place]));
+  return is_decided;
+}
 
 Calibration calibration_of(const Arrays& inputs) {
   return {.batches = [left = std::optional(inputs)]() mutable { return std::exchange(left, std::nullopt); }};
@@ -148,7 +155,7 @@ Engine lowered(const CompiledModel& compiled, const Model& watched, const Arrays
 }  // namespace
 }  // namespace inspection
 
-std::vector<LayerError> layer_errors(const Engine& engine, const Arrays& given, Precision precision) {
+std::vector<StepError> step_errors(const Engine& engine, const Arrays& given, Precision precision) {
   using namespace inspection;
   const Arrays inputs = host_inputs(engine, given);
   const CompiledModel& compiled = compiled_for(engine, shapes_of(inputs));
@@ -160,15 +167,19 @@ std::vector<LayerError> layer_errors(const Engine& engine, const Arrays& given, 
         {.cause = format("an engine in {} cannot show the errors of {}", name_of(recipe.precision), name_of(precision)),
          .fix = "ask for its own precision, or use an fp32 engine"});
   }
-  Watcher watcher(recipe.model.graph);
+  const Values results = step_results(recipe.model.graph, Anatomy(compiled));
+  Watcher watcher(results);
   const auto watched = [&] { return with_graph(recipe.model, with_probes(recipe.model.graph, watcher.probes())); };
   Model wide = watched();
-  if (has_8_bits(recipe.precision)) wide.graph = with_unrounded_codes(wide.graph);
+  if (has_8_bits(precision)) wide.graph = with_unrounded_codes(wide.graph);
   const Engine reference = cpu_engine(std::move(wide), compiled.threads());
   const Engine rounded = is_own ? cpu_engine(watched(), compiled.threads(), precision, recipe.wide_layers)
                                 : lowered(compiled, watched(), inputs, precision);
   for (const Arrays& sample : first_samples(compiled, inputs)) watcher.compare(reference, rounded, sample);
-  return watcher.errors();
+  const std::vector<bool> is_decided = find_decided(recipe.model, results);
+  std::vector<StepError> errors;
+  for (size_t i = 0; i < results.size(); ++i) errors.push_back({watcher.error_of(i), is_decided[i]});
+  return errors;
 }
 
 }  // namespace ingot
