@@ -190,7 +190,7 @@ void verify_command(const Request& request) {
   VerifyOptions options{.expected = read_expected(engine, request.expected_file), .tolerance = request.tolerance};
   if (!request.inputs_file.empty()) options.inputs = read_inputs(engine, request.inputs_file);
   const Verification found = verify(engine, options);
-  fmt::print("{}\n", plain_lines(found.text()));
+  fmt::print("{}\n", found.text());
   const auto failed = std::ranges::find_if(found.findings, &Finding::failed);
   if (failed == found.findings.end()) return;
   std::fflush(stdout);

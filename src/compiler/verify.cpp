@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/plain_text.hpp"
 #include "compiler/reference.hpp"
 #include "precision/comparison.hpp"
 #include "precision/guard.hpp"
@@ -131,7 +132,7 @@ bool Verification::passed() const { return std::ranges::none_of(findings, &Findi
 std::string Verification::text() const {
   std::string text;
   for (const Finding& finding : findings)
-    text += format("{:<7}{}: {}\n", finding.failed ? "FAILED" : "ok", finding.subject, finding.detail);
+    text += plain_text(format("{:<7}{}: {}", finding.failed ? "FAILED" : "ok", finding.subject, finding.detail)) + '\n';
   return text + (passed() ? "The engine passed." : "The engine failed.");
 }
 

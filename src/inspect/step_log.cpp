@@ -18,7 +18,6 @@ void StepLog::record(const void* step, const Bindings& sizes, Clock::time_point 
   const size_t number = anatomy_.numbers.at(step);
   const StepSpan span{number, since_origin(start), since_origin(end)};
   own_ms_[number] += span.end_ms - span.start_ms;
-  own_ms_[anatomy_.steps[number].parent.value_or(totals_.size())] -= span.end_ms - span.start_ms;
   ++totals_[number].runs;
   if (anatomy_.kernels[number]) count_run(number, sizes);
   if (spans_.size() < spans_left_) {
@@ -26,6 +25,10 @@ void StepLog::record(const void* step, const Bindings& sizes, Clock::time_point 
   } else {
     lost_spans_ = true;
   }
+  const std::optional<size_t> parent = anatomy_.steps[number].parent;
+  const double now_ms = since_origin(Clock::now());
+  own_ms_[parent.value_or(totals_.size())] -= now_ms - span.start_ms;
+  recording_ms_ += now_ms - span.end_ms;
 }
 
 void StepLog::count_run(size_t step, const Bindings& sizes) {
@@ -47,6 +50,7 @@ double StepLog::time_call(const std::function<void()>& call) {
   own_ms_.assign(totals_.size() + 1, 0);
   spans_.clear();
   lost_spans_ = false;
+  recording_ms_ = 0;
   const Clock::time_point start = Clock::now();
   if (outside_ms_.empty()) origin_ = start;
   call();
@@ -57,7 +61,7 @@ double StepLog::time_call(const std::function<void()>& call) {
   outside_ms_.push_back(std::max(end_ms - start_ms + own_ms_.back(), 0.0));
   if (spans_left_ > 0 && (trace_.empty() || !lost_spans_)) trace_.push_back({start_ms, end_ms, spans_, !lost_spans_});
   spans_left_ = trace_.size() < most_traced_calls ? spans_left_ - spans_.size() : 0;
-  return end_ms - start_ms;
+  return end_ms - start_ms - recording_ms_;
 }
 
 double StepLog::since_origin(Clock::time_point time) const {

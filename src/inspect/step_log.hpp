@@ -19,7 +19,7 @@ class StepLog final : public StepRecorder {
   explicit StepLog(const Anatomy& anatomy);
 
   void record(const void* step, const Bindings& sizes, Clock::time_point start, Clock::time_point end) override;
-  /// Makes one call, and returns its milliseconds.
+  /// Makes one call, and returns its milliseconds. No time includes that of the recording itself.
   double time_call(const std::function<void()>& call);
 
   const std::vector<Totals>& totals() const { return totals_; }
@@ -49,6 +49,7 @@ class StepLog final : public StepRecorder {
 
   // Of the call in hand.
   std::vector<double> own_ms_;  ///< For each step, and last for the call itself.
+  double recording_ms_ = 0;
   std::vector<StepSpan> spans_;
   size_t spans_left_;
   bool lost_spans_ = false;

@@ -48,8 +48,8 @@ function withPrefix(value, unit) {
 }
 
 function timeText(ms) {
-  if (ms >= 1000) return `${threeDigits(ms / 1000)} s`;
-  return ms >= 1 || ms === 0 ? `${threeDigits(ms)} ms` : `${threeDigits(ms * 1000)} µs`;
+  const [size, unit] = [[1000, "s"], [1, "ms"], [1e-3, "µs"]].find(([least]) => ms >= least) ?? [1e-6, "ns"];
+  return ms === 0 ? "0" : `${threeDigits(ms / size)} ${unit}`;
 }
 
 const bytesText = (bytes) => withPrefix(bytes, "B");

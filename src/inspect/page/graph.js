@@ -1,7 +1,9 @@
 // The graph as rows in running order. Each tensor runs down a lane until its last reader. Only the rows in view exist.
 
 const ROW_HEIGHT = 34;
-const WIDEST_LANES = 170;
+
+/** The further out lanes are, the closer together, so that any number fits. */
+const laneCentre = (lane) => 18 + (17 * lane) / (1 + lane / 12);
 
 /** A row is a step or a port, with the rows that it reads. An input stands just before its first reader. */
 function graphRows() {
@@ -83,10 +85,9 @@ function searchField(changed) {
 function showGraph(section) {
   const { rows, stepRows } = graphRows();
   const lanes = assignLanes(rows);
-  const pitch = Math.min(16, WIDEST_LANES / lanes);
-  const gutter = 26 + (lanes - 1) * pitch;
+  const gutter = laneCentre(lanes - 1) + 8;
   const slowestMs = largest(steps, (step) => step.ms);
-  const [x, y] = [(row) => 18 + row.lane * pitch, (row) => (row.place + 0.5) * ROW_HEIGHT];
+  const [x, y] = [(row) => laneCentre(row.lane), (row) => (row.place + 0.5) * ROW_HEIGHT];
   const content = html("div", { class: "rows", style: `height: ${rows.length * ROW_HEIGHT}px; --last-column: ${profile ? 124 : 0}px` });
   const scroller = html("div", { class: "scroller", tabindex: 0, "aria-label": "The steps" }, content);
   let matches = null;

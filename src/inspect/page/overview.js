@@ -8,9 +8,9 @@ function accuracyTile({ error, max_error: limit, share }) {
 function showOverview(header) {
   const layers = new Set(steps.flatMap((step) => step.layers.map((layer) => layer.name)));
   const operations = sum(steps, (step) => (step.time ?? step).operations ?? 0);
-  const threads = profile?.limits ? `, on ${countText(profile.limits.threads, "thread")}` : "";
+  const threads = profile?.limits ? ` with ${countText(profile.limits.threads, "thread")}` : "";
   const tiles = [
-    profile && ["One call", timeText(profile.median_ms), `median of ${countText(profile.calls, "call")}${threads}`],
+    profile && ["One call", timeText(profile.median_ms), `median of ${countText(profile.calls, "call")}`],
     ["Steps", steps.length.toLocaleString("en"), `for ${countText(layers.size, "layer")} of the model`],
     ["Work", withPrefix(operations, "OP"), profile ? `at ${withPrefix((1e3 * operations) / profile.median_ms, "OP/s")}` : "with each step run once"],
     ["Weights", bytesText(data.weight_bytes), "in the engine's file"],
@@ -23,7 +23,7 @@ function showOverview(header) {
   header.append(
     html("div", { class: "brand" }, `Ingot ${data.version}`),
     html("h1", {}, data.title),
-    html("p", {}, `On ${data.hardware}, with ${inputs}`, data.shapes && [": ", html("bdi", { class: "mono" }, data.shapes)]),
+    html("p", {}, `For ${data.hardware}${threads}, on ${inputs}`, data.shapes && [": ", html("bdi", { class: "mono" }, data.shapes)]),
     html("div", { class: "tiles" }, tiles.filter(Boolean).map(tile)),
   );
 }

@@ -2,6 +2,7 @@
 
 const intensityOf = (step) => step.time.operations / step.time.bytes;
 const speedOf = (step) => (1e3 * step.time.operations) / step.ms;
+const extremeBandwidths = () => [0, -1].map((i) => profile.limits.bandwidths.at(i).bytes_per_second);
 
 /** [label, operations in a second], for the arithmetic that these steps use. */
 function ceilingsFor(shown) {
@@ -14,13 +15,12 @@ function ceilingsFor(shown) {
 }
 
 function roofs(x, y, [left, right], ceilings) {
-  const { bandwidths } = profile.limits;
-  const [fastest, slowest] = [bandwidths[0].bytes_per_second, bandwidths.at(-1).bytes_per_second];
+  const [fastest, slowest] = extremeBandwidths();
   const top = ceilings[0][1];
   const segment = (from, to, kind) => svg("line", { class: kind, x1: x(from[0]), y1: y(from[1]), x2: x(to[0]), y2: y(to[1]) });
   const slope = (label, bandwidth, kind) => {
     const degrees = (Math.atan2(y(10) - y(1), x(10) - x(1)) * 180) / Math.PI;
-    const at = Math.min(left * 1.5, top / bandwidth / 8);
+    const at = left * 1.2;
     const transform = `translate(${x(at)} ${y(at * bandwidth)}) rotate(${degrees})`;
     return [
       segment([left, left * bandwidth], [top / bandwidth, top], kind),
@@ -41,8 +41,8 @@ function showRoofline(section) {
   if (shown.length === 0) return section.append(notice("no kernel does any arithmetic"));
 
   const ceilings = ceilingsFor(shown);
-  const slowest = profile.limits.bandwidths.at(-1).bytes_per_second;
-  const across = decades(Math.min(least(shown, intensityOf), 0.1), Math.max(largest(shown, intensityOf), (2 * ceilings[0][1]) / slowest));
+  const [fastest, slowest] = extremeBandwidths();
+  const across = decades(Math.min(least(shown, intensityOf), ceilings[0][1] / fastest / 8), Math.max(largest(shown, intensityOf), (2 * ceilings[0][1]) / slowest));
   const upwards = decades(Math.min(least(shown, speedOf), across[0] * slowest), 1.5 * Math.max(largest(shown, speedOf), ceilings[0][1]));
   const radius = (step) => 3 + Math.min(12, 60 / Math.sqrt(shown.length)) * Math.sqrt(step.ms / shown[0].ms);
   const circle = (x, y, step, attributes) =>

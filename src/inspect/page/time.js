@@ -21,7 +21,7 @@ function timeline() {
   return chart({
     label: "The steps in running order",
     height: 230,
-    xAxis: { domain: [0, elapsed || 1], title: "time within a call", text: timeText },
+    xAxis: { domain: [0, elapsed || 1], title: "time within a call, with all the runs of a step together", text: timeText },
     yAxis: { domain: [0, 1], title: "share of the hardware's limit", text: (share) => `${Math.round(100 * share)}%` },
     draw: (x, y) => [
       ran.map((step) => column(x, y, step, "track", 1)),
