@@ -37,6 +37,12 @@ function assignLanes(rows) {
   return busyUntil.length;
 }
 
+/** What only prepares the operands would push the op that matters out of sight. */
+function opsFromAnchor({ ops, kind }) {
+  const anchor = ops.findIndex((op) => KINDS[kind].ops.includes(op));
+  return (anchor > 1 ? ["…", ...ops.slice(anchor)] : ops).join(" ");
+}
+
 function rowCells({ step, port, role }, slowestMs) {
   if (port) {
     return [html("span"), html("span", { class: "titled" }, html("span", { class: "chip" }, role), cutName(port.name)),
@@ -50,7 +56,7 @@ function rowCells({ step, port, role }, slowestMs) {
       step.region && html("span", { class: "chip" }, step.region),
       cutName(step.title),
       others > 0 && html("span", { class: "chip" }, `+${others}`)),
-    html("span", { class: "cut mono" }, step.ops.join(" ")),
+    html("span", { class: "cut mono" }, opsFromAnchor(step)),
     html("span", { class: "cut mono soft" }, step.result),
     html("span", { class: "soft" }, step.precision),
     step.time && (step.time.runs > 0 ? meter(step.kind, step.ms / slowestMs, timeText(step.ms))
@@ -108,8 +114,10 @@ function showGraph(section) {
     const first = Math.max(Math.floor(scroller.scrollTop / ROW_HEIGHT) - 10, 0);
     const shown = rows.slice(first, first + 40);
     const end = first + shown.length;
-    const edges = rows.slice(first).flatMap((to) => to.reads.filter((from) => from.place < end &&
-      (to.place <= end || to.place === from.lastReader)).map((from) => edge(from, to)));
+    // Of a tensor's edges that leave the view, one stands for all.
+    const shows = (from, to) => from.place < end && (to.place <= end || to.place === from.lastReader || to.step === picked);
+    const edges = rows.slice(first).flatMap((to) => to.reads.filter((from) => shows(from, to)).map((from) => edge(from, to)));
+    edges.sort((a, b) => a.classList.length - b.classList.length);
     const [top, height] = [first * ROW_HEIGHT, shown.length * ROW_HEIGHT];
     const frame = { width: gutter, height, viewBox: `0 ${top} ${gutter} ${height}`, style: `top: ${top}px` };
     replaceContent(content, shown.map(line), svg("svg", frame, edges, shown.map(knot)));

@@ -29,7 +29,7 @@ function roofs(x, y, [left, right], ceilings) {
   };
   const level = ([label, peak], i) => [
     segment([peak / fastest, peak], [right, peak], i === 0 ? "roof" : "roof minor"),
-    svg("text", { class: "label", x: x(right) - 4, y: y(peak) - 6, "text-anchor": "end" }, `${label}, ${withPrefix(peak, "OP/s")}`),
+    svg("text", { class: "label", x: x(peak / fastest) + (i === 0 ? 0 : 40), y: y(peak) - 6 }, `${label}, ${withPrefix(peak, "OP/s")}`),
   ];
   return [slope("nearest cache", fastest, "roof"), slope("main memory", slowest, "roof minor"), ceilings.map(level)];
 }
