@@ -119,7 +119,11 @@ const stepAxis = () => ({ domain: [-0.5, steps.length - 0.5], title: "step", tex
 /** `columns` are [heading, width, the class of its cells, and what a cell holds for a step]. */
 function stepTable(shown, columns) {
   const titled = (step) => html("span", { class: "titled" }, dot(step.kind), cutName(step.title));
-  const all = [["Step", "52px", "number soft", (step) => String(step.number)], ["Layer", "auto", "", titled], ...columns];
+  const all = [
+    ["Step", "52px", "number soft", (step) => String(step.number)],
+    ["Layer", "auto", "", titled],
+    ...columns,
+  ];
   const heading = ([text, width, kind]) =>
     html("th", { class: kind.includes("number") && "number", style: `width: ${width}` }, text);
   const cells = (step) => all.map(([, , kind, cell]) => html("td", { class: kind }, cell(step)));

@@ -48,7 +48,11 @@ function withPrefix(value, unit) {
 }
 
 function timeText(ms) {
-  const [size, unit] = [[1000, "s"], [1, "ms"], [1e-3, "µs"]].find(([least]) => ms >= least) ?? [1e-6, "ns"];
+  const [size, unit] = [
+    [1000, "s"],
+    [1, "ms"],
+    [1e-3, "µs"],
+  ].find(([least]) => ms >= least) ?? [1e-6, "ns"];
   return ms === 0 ? "0" : `${threeDigits(ms / size)} ${unit}`;
 }
 

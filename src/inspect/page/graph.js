@@ -45,29 +45,39 @@ function opsFromAnchor({ ops, kind }) {
 
 function rowCells({ step, port, role }, slowestMs) {
   if (port) {
-    return [html("span"), html("span", { class: "titled" }, html("span", { class: "chip" }, role), cutName(port.name)),
-      html("span"), html("span", { class: "cut mono soft" }, typeText(port))];
+    return [
+      html("span"),
+      html("span", { class: "titled" }, html("span", { class: "chip" }, role), cutName(port.name)),
+      html("span"),
+      html("span", { class: "cut mono soft" }, typeText(port)),
+    ];
   }
   const others = step.layers.length - 1;
   return [
     html("span", { class: "number soft" }, String(step.number)),
-    html("span", { class: "titled" },
+    html(
+      "span",
+      { class: "titled" },
       Array.from({ length: Math.min(step.depth, 8) }, () => html("span", { class: "nest" })),
       step.region && html("span", { class: "chip" }, step.region),
       cutName(step.title),
-      others > 0 && html("span", { class: "chip" }, `+${others}`)),
+      others > 0 && html("span", { class: "chip" }, `+${others}`),
+    ),
     html("span", { class: "cut mono" }, opsFromAnchor(step)),
     html("span", { class: "cut mono soft" }, step.result),
     html("span", { class: "soft" }, step.precision),
-    step.time && (step.time.runs > 0 ? meter(step.kind, step.ms / slowestMs, timeText(step.ms))
-      : html("span", { class: "number soft" }, "did not run")),
+    step.time &&
+      (step.time.runs > 0
+        ? meter(step.kind, step.ms / slowestMs, timeText(step.ms))
+        : html("span", { class: "number soft" }, "did not run")),
   ];
 }
 
 /** Calls `changed` with the set of steps that match, or null if the field is empty. Enter goes to the next. */
 function searchField(changed) {
   const texts = steps.map((step) =>
-    [...step.layers.flatMap(Object.values), ...step.ops, step.tactic, step.precision].join(" ").toLowerCase());
+    [...step.layers.flatMap(Object.values), ...step.ops, step.tactic, step.precision].join(" ").toLowerCase(),
+  );
   const input = html("input", { type: "search", placeholder: "Find a layer, an op or a tactic", "aria-label": "Find" });
   const status = html("span", { class: "soft", role: "status" });
   let found = [];
@@ -94,7 +104,10 @@ function showGraph(section) {
   const gutter = laneCentre(lanes - 1) + 8;
   const slowestMs = largest(steps, (step) => step.ms);
   const [x, y] = [(row) => laneCentre(row.lane), (row) => (row.place + 0.5) * ROW_HEIGHT];
-  const content = html("div", { class: "rows", style: `height: ${rows.length * ROW_HEIGHT}px; --last-column: ${profile ? 124 : 0}px` });
+  const content = html("div", {
+    class: "rows",
+    style: `height: ${rows.length * ROW_HEIGHT}px; --last-column: ${profile ? 124 : 0}px`,
+  });
   const scroller = html("div", { class: "scroller", tabindex: 0, "aria-label": "The steps" }, content);
   let matches = null;
 
@@ -104,19 +117,33 @@ function showGraph(section) {
     return svg("path", { d, class: (from.step === picked || to.step === picked) && "picked" });
   };
   const knot = (row) =>
-    svg("circle", { cx: x(row), cy: y(row), r: row.port ? 4 : 6, class: row.port && "port", style: coloured(row.step?.kind ?? "port") });
-  const line = (row) => html("div", {
-    class: `row${row.step === picked ? " picked" : ""}${matches && !matches.has(row.step) ? " dimmed" : ""}`,
-    style: `top: ${row.place * ROW_HEIGHT}px; height: ${ROW_HEIGHT}px; padding-left: ${gutter}px`,
-    "data-step": row.step?.number,
-  }, rowCells(row, slowestMs));
+    svg("circle", {
+      cx: x(row),
+      cy: y(row),
+      r: row.port ? 4 : 6,
+      class: row.port && "port",
+      style: coloured(row.step?.kind ?? "port"),
+    });
+  const line = (row) =>
+    html(
+      "div",
+      {
+        class: `row${row.step === picked ? " picked" : ""}${matches && !matches.has(row.step) ? " dimmed" : ""}`,
+        style: `top: ${row.place * ROW_HEIGHT}px; height: ${ROW_HEIGHT}px; padding-left: ${gutter}px`,
+        "data-step": row.step?.number,
+      },
+      rowCells(row, slowestMs),
+    );
   const redraw = () => {
     const first = Math.max(Math.floor(scroller.scrollTop / ROW_HEIGHT) - 10, 0);
     const shown = rows.slice(first, first + 40);
     const end = first + shown.length;
     // Of a tensor's edges that leave the view, one stands for all.
-    const shows = (from, to) => from.place < end && (to.place <= end || to.place === from.lastReader || to.step === picked);
-    const edges = rows.slice(first).flatMap((to) => to.reads.filter((from) => shows(from, to)).map((from) => edge(from, to)));
+    const shows = (from, to) =>
+      from.place < end && (to.place <= end || to.place === from.lastReader || to.step === picked);
+    const edges = rows
+      .slice(first)
+      .flatMap((to) => to.reads.filter((from) => shows(from, to)).map((from) => edge(from, to)));
     edges.sort((a, b) => a.classList.length - b.classList.length);
     const [top, height] = [first * ROW_HEIGHT, shown.length * ROW_HEIGHT];
     const frame = { width: gutter, height, viewBox: `0 ${top} ${gutter} ${height}`, style: `top: ${top}px` };
@@ -136,8 +163,12 @@ function showGraph(section) {
     pick(next);
   });
   section.append(
-    html("p", {}, "One row for each kernel, in running order. A line is a tensor on its way to those that read it, and ",
-      "+2 says that two more of your layers are fused into the kernel."),
+    html(
+      "p",
+      {},
+      "One row for each kernel, in running order. A line is a tensor on its way to those that read it, and ",
+      "+2 says that two more of your layers are fused into the kernel.",
+    ),
     searchField((found) => {
       matches = found;
       redraw();

@@ -12,7 +12,13 @@ function showMemory(section) {
   if (blocks.length === 0) return section.append(html("p", { class: "notice" }, "No kernel needs an arena.", remark));
 
   const rectangle = (x, y, block, attributes) =>
-    spanning(x, y, [block.first_step - 0.5, block.last_step + 0.5], [block.offset, block.offset + block.bytes], attributes);
+    spanning(
+      x,
+      y,
+      [block.first_step - 0.5, block.last_step + 0.5],
+      [block.offset, block.offset + block.bytes],
+      attributes,
+    );
   const mark = (block) => ({
     class: block.scratch ? "mark scratch" : "mark",
     style: coloured(steps[block.owner].kind),
@@ -20,9 +26,14 @@ function showMemory(section) {
   });
   const arenas = engine.arenas.length > 1 ? `${engine.arenas.length} arenas, drawn one above the other` : "one arena";
   section.append(
-    html("p", {}, `${bytesText(sum(blocks, (block) => block.bytes))} of temporaries share ${bytesText(total)} in ${arenas}. `,
+    html(
+      "p",
+      {},
+      `${bytesText(sum(blocks, (block) => block.bytes))} of temporaries share ${bytesText(total)} in ${arenas}. `,
       "Each lives from the step that writes it to the last that reads it. Pale ones are a kernel's scratch memory. ",
-      "Inputs, outputs and weights lie elsewhere.", remark),
+      "Inputs, outputs and weights lie elsewhere.",
+      remark,
+    ),
     kindLegend(blocks.map((block) => steps[block.owner])),
     chart({
       label: "The memory plan",
@@ -31,7 +42,9 @@ function showMemory(section) {
       yAxis: { domain: [0, total], title: "place in the arena", text: bytesText, leastStep: 1 },
       draw: (x, y) => blocks.map((block) => rectangle(x, y, block, mark(block))),
       drawPicked: (x, y, step) =>
-        blocks.filter((block) => block.owner === step.number).map((block) => rectangle(x, y, block, { class: "outline" })),
+        blocks
+          .filter((block) => block.owner === step.number)
+          .map((block) => rectangle(x, y, block, { class: "outline" })),
     }),
   );
 }

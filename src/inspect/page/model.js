@@ -50,7 +50,11 @@ for (const step of steps) {
 const totalMs = sum(steps, (step) => step.ms) + (profile?.outside_ms ?? 0);
 const kindsAmong = (some) => Object.keys(KINDS).filter((kind) => some.some((step) => step.kind === kind));
 const kindLegend = (some) => legend(kindsAmong(some).map((kind) => [kind, KINDS[kind].label]));
-const topSteps = (count, value) => steps.filter((step) => value(step) > 0).sort((a, b) => value(b) - value(a) || 0).slice(0, count);
+const topSteps = (count, value) =>
+  steps
+    .filter((step) => value(step) > 0)
+    .sort((a, b) => value(b) - value(a) || 0)
+    .slice(0, count);
 
 function typeText({ dtype, shape, sequence, optional }) {
   return `${optional ? "optional " : ""}${sequence ? "sequence of " : ""}${dtype}[${shape.join(", ")}]`;

@@ -12,7 +12,11 @@ function showOverview(header) {
   const tiles = [
     profile && ["One call", timeText(profile.median_ms), `median of ${countText(profile.calls, "call")}`],
     ["Steps", steps.length.toLocaleString("en"), `for ${countText(layers.size, "layer")} of the model`],
-    ["Work", withPrefix(operations, "OP"), profile ? `at ${withPrefix((1e3 * operations) / profile.median_ms, "OP/s")}` : "with each step run once"],
+    [
+      "Work",
+      withPrefix(operations, "OP"),
+      profile ? `at ${withPrefix((1e3 * operations) / profile.median_ms, "OP/s")}` : "with each step run once",
+    ],
     ["Weights", bytesText(data.weight_bytes), "in the engine's file"],
     ["Arena", bytesText(sum(engine.arenas, (arena) => arena.bytes)), "for each context"],
     engine.accuracy ? accuracyTile(engine.accuracy) : ["Precision", engine.precision, "the model's own arithmetic"],
@@ -23,7 +27,12 @@ function showOverview(header) {
   header.append(
     html("div", { class: "brand" }, `Ingot ${data.version}`),
     html("h1", {}, data.title),
-    html("p", {}, `For ${data.hardware}${threads}, on ${inputs}`, data.shapes && [": ", html("bdi", { class: "mono" }, data.shapes)]),
+    html(
+      "p",
+      {},
+      `For ${data.hardware}${threads}, on ${inputs}`,
+      data.shapes && [": ", html("bdi", { class: "mono" }, data.shapes)],
+    ),
     html("div", { class: "tiles" }, tiles.filter(Boolean).map(tile)),
   );
 }

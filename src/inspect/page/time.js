@@ -21,7 +21,11 @@ function timeline() {
   return chart({
     label: "The steps in running order",
     height: 230,
-    xAxis: { domain: [0, elapsed || 1], title: "time within a call, with all the runs of a step together", text: timeText },
+    xAxis: {
+      domain: [0, elapsed || 1],
+      title: "time within a call, with all the runs of a step together",
+      text: timeText,
+    },
     yAxis: { domain: [0, 1], title: "share of the hardware's limit", text: (share) => `${Math.round(100 * share)}%` },
     draw: (x, y) => [
       ran.map((step) => column(x, y, step, "track", 1)),
@@ -38,8 +42,12 @@ function showTime(section) {
   if (!profile) return section.append(notice(data.why_no_profile));
   const slowest = topSteps(10, (step) => step.ms);
   filled(section, {}, [
-    html("p", {}, "Each step is as wide as its time, and is filled as far as it reaches the hardware's limit, so the pale ",
-      "area is the most that faster kernels could save. Drag to zoom, and click a step anywhere on the page."),
+    html(
+      "p",
+      {},
+      "Each step is as wide as its time, and is filled as far as it reaches the hardware's limit, so the pale ",
+      "area is the most that faster kernels could save. Drag to zoom, and click a step anywhere on the page.",
+    ),
     timeByKind(),
     timeline(),
     html("h3", {}, "The slowest steps"),
