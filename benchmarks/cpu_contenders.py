@@ -49,15 +49,22 @@ def in_ingot(engine: ingot.Engine) -> Contender:
     return lambda inputs: lambda: engine.run(inputs)
 
 
-def in_onnx_runtime(model: Model, precision: str, threads: int) -> Contender | None:
-    if not model.is_onnx or precision == "bf16":
-        return None
+def onnx_runtime_session(path: Path, threads: int, **settings: Any) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model.path, options, providers=["CPUExecutionProvider"])
+    for name, value in {"intra_op_num_threads": threads, "log_severity_level": 3, **settings}.items():
+        setattr(options, name, value)
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def in_onnx_runtime(model: Model, precision: str, threads: int) -> Contender | None:
+    if not model.is_onnx or precision == "bf16":
+        return None
+    return on_session(onnx_runtime_session(model.path, threads))
+
+
+def on_session(session: Any) -> Contender:
     names = [output.name for output in session.get_outputs()]
 
     def prepare(inputs: Arrays) -> Callable[[], Arrays]:
@@ -98,24 +105,31 @@ def gigaflops(model: Model, inputs: Arrays) -> float | None:
     return 2e-9 * multiply_adds
 
 
+def openvino_settings(precision: str, threads: int) -> dict[str, Any]:
+    hint = "bf16" if precision == "bf16" else "f32"
+    return {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": hint, "ENABLE_CPU_PINNING": False}
+
+
+def openvino_call(compiled: Any, names: list[str], inputs: Arrays) -> Callable[[], Arrays]:
+    request = compiled.create_infer_request()
+    feed = [x.astype("S") if x.dtype == object else x for x in (inputs[name] for name in names)]
+    places = {name.removesuffix(":0"): i for i, port in enumerate(compiled.outputs) for name in port.names}
+
+    def call() -> Arrays:
+        results = request.infer(feed, share_inputs=True, share_outputs=True).to_tuple()
+        return {name: results[i] for name, i in places.items()}
+
+    return call
+
+
 def in_openvino(model: Model, precision: str, threads: int) -> Contender | None:
     import openvino
 
     core = openvino.Core()
-    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32"}
 
     def prepare(inputs: Arrays) -> Callable[[], Arrays]:
         network, names = openvino_network(model, inputs)  # Fixed shapes are its best case.
-        compiled = core.compile_model(network, "CPU", {**settings, "ENABLE_CPU_PINNING": False})
-        request = compiled.create_infer_request()
-        feed = [x.astype("S") if x.dtype == object else x for x in (inputs[name] for name in names)]
-        places = {name.removesuffix(":0"): i for i, port in enumerate(compiled.outputs) for name in port.names}
-
-        def call() -> Arrays:
-            results = request.infer(feed, share_inputs=True, share_outputs=True).to_tuple()
-            return {name: results[i] for name, i in places.items()}
-
-        return call
+        return openvino_call(core.compile_model(network, "CPU", openvino_settings(precision, threads)), names, inputs)
 
     return prepare
 

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from cpu_contenders import PEERS, Arrays, Contender, Model, gigaflops, in_ingot
+from first_answers import FirstAnswers
 
 import ingot
 
@@ -109,17 +110,6 @@ def seconds_per_call(calls: Calls, arguments: argparse.Namespace) -> dict[str, f
     return {name: (min if arguments.busy else statistics.median)(seconds) for name, seconds in samples.items()}
 
 
-def first_answers(
-    model: Model, engine_file: Path, inputs: Arrays, peers: list[str], precision: str, threads: int
-) -> Calls:
-    def first_answer(peer: str) -> Callable[[], Any]:
-        return lambda: contender(inputs)() if (contender := PEERS[peer](model, precision, threads)) else None
-
-    return {"ingot": lambda: ingot.load(engine_file, device="cpu", threads=threads).run(inputs)} | {
-        peer: first_answer(peer) for peer in peers
-    }
-
-
 def measure(specification: str, arguments: argparse.Namespace) -> Iterator[Row]:
     location, _, sizes = specification.partition(":")
     path, precision, threads = Path(location), arguments.precision, arguments.threads
@@ -141,8 +131,8 @@ def measure(specification: str, arguments: argparse.Namespace) -> Iterator[Row]:
         work = gigaflops(model, inputs) if "openvino" in calls else None
         with tempfile.TemporaryDirectory() as folder:
             if arguments.first_answer:
-                engine.save(file := Path(folder) / "engine")
-                calls = first_answers(model, file, inputs, list(calls)[1:], precision, threads)
+                answers = FirstAnswers(model, engine, inputs, precision, threads, Path(folder))
+                calls = {name: getattr(answers, name)() for name in calls}
             shape = "x".join(map(str, max(inputs.values(), key=np.size, default=np.zeros(())).shape))
             yield Row(f"{path.stem} | {shape}", work, seconds_per_call(calls, arguments))
 

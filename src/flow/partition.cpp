@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "flow/stages.hpp"
-#include "ir/detached.hpp"
+#include "ir/unmapped.hpp"
 #include "passes/rewrite.hpp"
 
 namespace ingot::flow {
@@ -18,7 +18,7 @@ class Copy {
     for (const Value& value : old) {
       if (mapped[value]) continue;
       if (is_made_anywhere(*value.node)) {
-        mapped.copy(*value.node, {}, graph, is_interpreted ? detached(value.node->op) : value.node->op);
+        mapped.copy(*value.node, {}, graph, is_interpreted ? unmapped(value.node->op) : value.node->op);
       } else {
         mapped[value] = from_outside(value);
       }
@@ -57,7 +57,7 @@ class Partitioner {
       for (const Node* node : stage.nodes) {
         const Op op =
             with_regions(node->op, [&](const Graph& region) { return Partitioner(region, has_gpu_, true).run(); });
-        outer_.mapped.copy(*node, outer_.of(node->inputs), outer_.graph, detached(op));
+        outer_.mapped.copy(*node, outer_.of(node->inputs), outer_.graph, unmapped(op));
       }
     }
     outer_.graph.outputs = outer_.of(old_.outputs);

@@ -54,7 +54,7 @@ void convert_quickly(const From* from, int64_t count, To* to) {
 Tensor::Tensor(DType dtype, Ints shape) : dtype_(dtype), shape_(std::move(shape)), size_(checked_size(shape_)) {
   data_ = {std::calloc(std::max<int64_t>(size_, 1), size_of(dtype)), std::free};
   require(data_ != nullptr, "there is not enough memory for a tensor of {}", type());
-  prepare_pages(data_.get(), bytes().size());
+  if (bytes().size() >= huge_page) prepare_pages(data_.get(), bytes().size());
 }
 
 Tensor::Tensor(DType dtype, Ints shape, std::string_view bytes, std::shared_ptr<const void> owner)

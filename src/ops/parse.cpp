@@ -3,7 +3,7 @@
 #include <charconv>
 #include <map>
 
-#include "ir/detached.hpp"
+#include "ir/unmapped.hpp"
 #include "ops/registry.hpp"
 #include "ops/text.hpp"
 
@@ -217,7 +217,7 @@ class Parser {
       const auto place = in_.number<size_t>();
       require(place < weights_.size(), "there is no weight #{}", place);
       const Tensor& weight = weights_[place];
-      *tensor = dtype == DType::string ? unpacked_strings(sizes, detached(weight))
+      *tensor = dtype == DType::string ? unpacked_strings(sizes, unmapped(weight))
                                        : Tensor(dtype, sizes, weight.bytes(), weight.owner());
     } else if (dtype == DType::string) {
       *tensor = Tensor::of_strings(sizes, in_.list([this] { return in_.quoted(); }));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/detached.hpp"
+#include "ir/unmapped.hpp"
 #include "passes/rewrite.hpp"
 
 namespace ingot {
@@ -32,7 +32,7 @@ Graph with_own_weights(const Graph& old) {
     const Op op = node->op.edited([&](const Fields& fields) {
       for (const Field& field : fields) {
         if (Tensor* const* tensor = std::get_if<Tensor*>(&field.value))
-          **tensor = (*tensor)->dtype() == DType::string ? with_own_strings(**tensor) : detached(**tensor);
+          **tensor = (*tensor)->dtype() == DType::string ? with_own_strings(**tensor) : unmapped(**tensor);
       }
     });
     mapped.copy(*node, mapped(node->inputs), graph, with_regions(op, with_own_weights));

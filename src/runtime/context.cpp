@@ -4,6 +4,7 @@
 
 #include "backend/cuda/device.hpp"
 #include "base/coded.hpp"
+#include "flow/memory.hpp"
 #include "flow/program.hpp"
 #include "ingot/stream.hpp"
 #include "ir/evaluate.hpp"
@@ -168,8 +169,10 @@ class Context::State {
     busy_stream_ = stream;
   }
 
-  Array make_result(DType dtype, const Sizes& shape, bool on_gpu) const {
-    return on_gpu ? allocate_result(dtype, shape, device_, stream_) : Array(dtype, shape);
+  Array make_result(DType dtype, const Sizes& shape, bool on_gpu) {
+    if (on_gpu) return allocate_result(dtype, shape, device_, stream_);
+    const Tensor tensor = host_results_.allocate(dtype, shape);
+    return {dtype, shape, tensor.data(), Device::cpu(), tensor.owner()};
   }
 
   std::vector<Array> run_kernels(const CallShapes& shapes, const std::vector<Array>& inputs, bool stays_on_gpu) {
@@ -213,7 +216,7 @@ class Context::State {
   }
 
   /// The numbers in a list lie on the engine's device, and may be the caller's inputs or the model's weights.
-  Array copy_of_item(const Tensor& item, bool stays_on_gpu) const {
+  Array copy_of_item(const Tensor& item, bool stays_on_gpu) {
     if (item.dtype() == DType::list) {
       std::vector<Array> items;
       for (const Tensor& inner : item.items()) items.push_back(copy_of_item(inner, stays_on_gpu));
@@ -270,6 +273,7 @@ class Context::State {
   flow::Executor* interpreter_;  ///< The same, if the model holds more than kernels.
   std::vector<StagingBuffer> staged_inputs_;
   std::vector<StagingBuffer> staged_outputs_;
+  flow::HostBlocks host_results_;
 
   std::mutex mutex_;
   std::optional<CallShapes> last_shapes_;

@@ -8,6 +8,7 @@
 #include "backend/cpu/processor.hpp"
 #include "backend/cpu/products/kernels.hpp"
 #include "backend/cpu/products/winograd_choice.hpp"
+#include "backend/cpu/separate_pools.hpp"
 #include "ops/attention.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
@@ -35,11 +36,13 @@ bool reads_through(const Node& anchor, size_t index) {
 Schedule schedule_for_cpu(const Graph& graph) {
   const auto needs_rewriting = [](const std::unique_ptr<const Node>& node) {
     const auto* conv = node->op.as<Conv>();
-    return conv ? element_count(conv->spacing) > 1 : node->op.is<Attention>() && node->result().dtype() != DType::f32;
+    if (conv) return element_count(conv->spacing) > 1;
+    return node->op.is<Attention>() ? node->result().dtype() != DType::f32 : is_worth_separating(node->op);
   };
   if (std::ranges::none_of(graph.nodes(), needs_rewriting)) return make_schedule(fuse(graph, {reads_through}));
   bool changed = false;
-  const Graph rewritten = rewrite(graph, std::to_array<Rule>({expand_other_attention, interleave_phases}), changed);
+  const Graph rewritten =
+      rewrite(graph, std::to_array<Rule>({expand_other_attention, interleave_phases, separate_pool}), changed);
   return make_schedule(fuse(rewritten, {reads_through}));
 }
 

@@ -10,7 +10,7 @@
 #include "backend/cpu/choose_kernel.hpp"
 #include "backend/cpu/memory.hpp"
 #include "backend/cpu/threads.hpp"
-#include "ir/detached.hpp"
+#include "ir/unmapped.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -48,7 +48,7 @@ class CpuProgram final : public KernelProgram {
         reports_.push_back({step.source, op_names(step), family, {format.output, step.body->outputs[0].shape()}});
       });
     }
-    for (const BufferId id : read_by_calls) schedule_.buffers[id].constant = detached(schedule_.buffers[id].constant);
+    for (const BufferId id : read_by_calls) schedule_.buffers[id].constant = unmapped(schedule_.buffers[id].constant);
     report(options.progress, "choosing kernels", kernels_.size(), kernels_.size());
     if (!options.profiles_can_run || (options.profiles.empty() && !has_static_inputs(graph))) return;
     first_sizes_ = largest_slice(options.profiles.empty() ? Bindings() : options.profiles.front());

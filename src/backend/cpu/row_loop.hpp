@@ -9,7 +9,7 @@ namespace ingot::cpu {
 
 /// Where a stream lies, in bytes: at `offset` plus each loop variable times its stride.
 struct Access {
-  enum class Of : std::uint8_t { input, product, output, pass, size };  // The last two are for RowPasses.
+  enum class Of : std::uint8_t { input, product, output, pass, size, column };  // The last three are for RowPasses.
   Of of;
   size_t input = 0;  ///< Or which pass or size.
   Dim offset = {};

@@ -15,6 +15,21 @@ using Kind = loop::Instruction::Kind;
 constexpr int64_t most_rows = 64;
 constexpr int64_t pass_bytes = most_rows * sizeof(float);
 
+/// Longer rows are summed in parts, whose totals meet in float64.
+constexpr int64_t longest_sum = 16384;
+constexpr int64_t most_numbered_columns = 1 << 20;
+
+std::optional<Formula::Fold> fold_of(const loop::Instruction& reduce) {
+  using enum Formula::Fold;
+  const bool is_real = reduce.dtype == DType::f32;
+  switch (reduce.fn) {
+    case Fn::add: return is_real ? sum : int_sum;
+    case Fn::max: return is_real ? max : int_max;
+    case Fn::min: return is_real ? min : int_min;
+    default: return std::nullopt;
+  }
+}
+
 class PassMaker {
  public:
   PassMaker(const loop::Loop& loop, const StepFormat& format) : loop_(&loop), format_(&format) {
@@ -28,7 +43,7 @@ class PassMaker {
       for (const loop::Id id : phase.code) {
         if (is_read_later(id, phase) && !add_pass(phase, id, false)) return std::nullopt;
       }
-      if (phase.store && !add_pass(phase, phase.store->value, true)) return std::nullopt;
+      if (phase.store && !add_widening(phase) && !add_pass(phase, phase.store->value, true)) return std::nullopt;
     }
     return std::move(made_);
   }
@@ -72,6 +87,10 @@ class PassMaker {
       accesses_.push_back(number_for_each_row(found->second));
       return code.read(id, {in.dtype, false});
     }
+    if (in.kind == Kind::index && !phase.axes.empty() && in.position == phase.axes.front().variable) {
+      accesses_.push_back({Access::Of::column, 0, 0, Shape(made_.extents.size()), sizeof(float), sizeof(float)});
+      return in.dtype == DType::i32 && code.read(id, {in.dtype, true});
+    }
     if (in.kind == Kind::index) {
       accesses_.push_back({Access::Of::size, made_.sizes.size(), 0, Shape(made_.extents.size())});
       made_.sizes.push_back(in.position);
@@ -86,11 +105,24 @@ class PassMaker {
            code.compute(id);
   }
 
+  /// As the place of a row's greatest element is stored.
+  bool add_widening(const loop::Phase& phase) {
+    const loop::Instruction& in = loop_->code[phase.store->value];
+    if (!phase.axes.empty() || in.kind != Kind::cast || in.rounded_to != DType::i64) return false;
+    const auto found = pass_of_.find(in.operands.front());
+    if (found == pass_of_.end() || loop_->code[found->first].dtype != DType::i32 ||
+        !add_access({Access::Of::output}, phase.store->position, DType::i64, phase))
+      return false;
+    accesses_.push_back(number_for_each_row(found->second));
+    made_.passes.push_back({std::nullopt, 1, std::nullopt, std::exchange(accesses_, {})});
+    return true;
+  }
+
   bool add_pass(const loop::Phase& phase, loop::Id id, bool stores) {
     const loop::Instruction& in = loop_->code[id];
     const bool folds = !stores && in.kind == Kind::reduce;
-    if (!stores && in.dtype != DType::f32) return false;
-    if (folds && in.fn != Fn::add && in.fn != Fn::max) return false;
+    if (!stores && in.dtype != DType::f32 && in.dtype != DType::i32) return false;
+    if (folds && !fold_of(in)) return false;
     const loop::Id value = folds ? in.operands.front() : id;
     ScalarCode code(loop_->code);
     is_done_.assign(loop_->code.size(), false);
@@ -102,12 +134,12 @@ class PassMaker {
       return false;
     }
     Formula formula =
-        std::move(code).stored(value, stores ? format_->output : DType::f32, stores && format_->reports_overflow);
-    if (folds) formula.fold = in.fn == Fn::add ? Formula::Fold::sum : Formula::Fold::max;
+        std::move(code).stored(value, stores ? format_->output : in.dtype, stores && format_->reports_overflow);
+    if (folds) formula.fold = fold_of(in);
     std::optional<RowKernel> kernel = RowKernel::generate(formula);
     if (!kernel) return false;
-    made_.passes.push_back(
-        {std::move(*kernel), phase.axes.empty() ? 1 : phase.axes.front().extent, std::exchange(accesses_, {})});
+    made_.passes.push_back({std::move(*kernel), phase.axes.empty() ? 1 : phase.axes.front().extent, formula.fold,
+                            std::exchange(accesses_, {})});
     return true;
   }
 
@@ -127,11 +159,32 @@ struct SizedPass {
   std::vector<Ints> strides = {};
 };
 
+void widen(Rows from, Rows to, int64_t rows) {
+  auto* place = static_cast<std::byte*>(const_cast<void*>(to.first));
+  for (int64_t i = 0; i < rows; ++i, place += to.step)
+    *reinterpret_cast<int64_t*>(place) = static_cast<const std::int32_t*>(from.first)[i];
+}
+
+/// Of one row.
+void sum_in_parts(const SizedPass& sized, std::span<Rows> streams) {
+  auto* part = static_cast<float*>(const_cast<void*>(streams.back().first));
+  double total = 0;
+  for (int64_t done = 0; done < sized.columns; done += longest_sum) {
+    (*sized.pass->kernel)(streams.data(), 1, std::min(longest_sum, sized.columns - done));
+    total += *part;
+    for (size_t i = 0; i < streams.size(); ++i)
+      streams[i].first =
+          static_cast<const std::byte*>(streams[i].first) + longest_sum * sized.pass->accesses[i].assumed_step;
+  }
+  *part = static_cast<float>(total);
+}
+
 /// RowPasses at known sizes. A piece is as many rows as stay in the first-level cache from one pass to the next.
 struct SizedPasses {
   Ints extents;
   std::vector<SizedPass> passes = {};
   std::vector<float> sizes = {};
+  std::vector<std::int32_t> column_numbers = {};
   int64_t piece_rows = 0;
 
   int64_t row_pieces() const { return divided_up(extents.back(), piece_rows); }
@@ -141,6 +194,7 @@ struct SizedPasses {
     const Ints& strides = sized.strides[i];
     if (access.of == Access::Of::pass) return {operands.scratch + access.input * pass_bytes, strides.back()};
     if (access.of == Access::Of::size) return {&sizes[access.input], 0};
+    if (access.of == Access::Of::column) return {column_numbers.data(), 0};
     int64_t offset = sized.offsets[i] + row * strides.back();
     for (size_t axis = extents.size() - 1; outer > 0; outer /= extents[axis]) {
       --axis;
@@ -152,11 +206,18 @@ struct SizedPasses {
   bool run(int64_t piece, const Operands& operands) const {
     const auto [outer, row_piece] = std::div(piece, row_pieces());
     const int64_t row = row_piece * piece_rows;
+    const int64_t rows = std::min(piece_rows, extents.back() - row);
     bool overflows = false;
     for (const SizedPass& sized : passes) {
       std::array<Rows, RowKernel::max_streams> streams;
       for (size_t i = 0; i < sized.offsets.size(); ++i) streams[i] = stream(sized, i, outer, row, operands);
-      overflows |= sized.pass->kernel(streams.data(), std::min(piece_rows, extents.back() - row), sized.columns);
+      if (!sized.pass->kernel) {
+        widen(streams[1], streams[0], rows);
+      } else if (sized.pass->fold == Formula::Fold::sum && sized.columns > longest_sum) {
+        sum_in_parts(sized, std::span(streams).first(sized.offsets.size()));
+      } else {
+        overflows |= (*sized.pass->kernel)(streams.data(), rows, sized.columns);
+      }
     }
     return overflows;
   }
@@ -181,11 +242,16 @@ std::optional<Launch> plan_row_passes(const RowPasses& loop, const std::string& 
       added.strides.push_back(evaluate(access.strides, bindings));
     }
     if (added.columns > 1 && !all_hold(pass.accesses, bindings)) return std::nullopt;
+    if (std::ranges::count(pass.accesses, Access::Of::column, &Access::of) > 0) {
+      if (added.columns > most_numbered_columns) return std::nullopt;
+      while (std::ssize(sized.column_numbers) < added.columns)
+        sized.column_numbers.push_back(static_cast<std::int32_t>(sized.column_numbers.size()));
+    }
     longest = std::max(longest, added.columns);
-    row_cycles += pass.kernel.cycles_per_element() * static_cast<double>(added.columns + 32);
+    if (pass.kernel) row_cycles += pass.kernel->cycles_per_element() * static_cast<double>(added.columns + 32);
   }
   const int64_t rows = element_count(sized.extents);
-  if (rows == 0 || longest == 0 || (longest < 8 && rows > 16) || longest > 16384) return std::nullopt;
+  if (rows == 0 || longest == 0 || (longest < 8 && rows > 16)) return std::nullopt;
   for (const Dim& size : loop.sizes) sized.sizes.push_back(static_cast<float>(size.evaluate(bindings)));
   const int threads = threads_for(row_cycles * static_cast<double>(rows));
   sized.piece_rows = std::clamp<int64_t>(std::min(4096 / longest, rows / threads), 1, most_rows);

@@ -8,8 +8,9 @@ namespace ingot::cpu {
 /// Each pass walks a few rows, and gives either one number for each, which later passes read, or the output.
 struct RowPasses {
   struct Pass {
-    RowKernel kernel;
+    std::optional<RowKernel> kernel;  ///< Without one, it stores an earlier int32 as int64, which fits no lane.
     Dim columns;
+    std::optional<Formula::Fold> fold;
     std::vector<Access> accesses;  ///< Their strides are along `extents`.
   };
 
@@ -21,7 +22,7 @@ struct RowPasses {
 /// Nothing unless the loop has several phases, each along at most one axis, and a RowKernel can compute each.
 std::optional<RowPasses> row_passes(const loop::Loop& loop, const StepFormat& format);
 
-/// Nothing if the rows are too short to fill vectors, or too long to be summed in float32.
+/// Nothing if the rows are too short to fill vectors.
 std::optional<Launch> plan_row_passes(const RowPasses& loop, const std::string& source, const Bindings& bindings);
 
 }  // namespace ingot::cpu

@@ -37,14 +37,15 @@ void Assembler::preserve(const Xbyak::Reg64& reg) {
   preserved_.push_back(reg);
 }
 
-void Assembler::keep_larger_or_nan(const Vector& largest, const Vector& other, const Vector& spare) {
+void Assembler::keep_extreme_or_nan(bool larger, const Vector& extreme, const Vector& other, const Vector& spare) {
+  const auto choose = [&](const Vector& to) { larger ? vmaxps(to, extreme, other) : vminps(to, extreme, other); };
   if (wide) {
-    vcmpordps(k2, largest, largest);
-    return vmaxps(largest | k2, largest, other);
+    vcmpordps(k2, extreme, extreme);
+    return choose(extreme | k2);
   }
-  vcmpunordps(spare, largest, largest);
-  vmaxps(largest, largest, other);
-  vorps(largest, largest, spare);
+  vcmpunordps(spare, extreme, extreme);
+  choose(extreme);
+  vorps(extreme, extreme, spare);
 }
 
 void Assembler::prepare(const Part& part, const Xbyak::Reg64& spare) {

@@ -35,7 +35,10 @@ class Assembler : public Xbyak::CodeGenerator {
   void clear(const Vector& to) { vxorps(to, to, to); }
 
   /// A NaN in either stays. `spare` is overwritten.
-  void keep_larger_or_nan(const Vector& largest, const Vector& other, const Vector& spare);
+  void keep_larger_or_nan(const Vector& largest, const Vector& other, const Vector& spare) {
+    keep_extreme_or_nan(true, largest, other, spare);
+  }
+  void keep_extreme_or_nan(bool larger, const Vector& extreme, const Vector& other, const Vector& spare);
 
   /// Fills the mask of `part` from its count. `spare` is overwritten.
   void prepare(const Part& part, const Xbyak::Reg64& spare);

@@ -28,13 +28,29 @@ Code FoldAssembler::write(int widest) {
 }
 
 void FoldAssembler::start(const Vector& total) {
-  if (formula().fold == Formula::Fold::sum) return clear(total);
-  mov(dword[rsp - 4], std::bit_cast<std::uint32_t>(-INFINITY));
-  vbroadcastss(total, ptr[rsp - 4]);
+  const auto repeat = [&](auto identity) {
+    mov(dword[rsp - 4], std::bit_cast<std::uint32_t>(identity));
+    vbroadcastss(total, ptr[rsp - 4]);
+  };
+  switch (*formula().fold) {
+    case Formula::Fold::sum:
+    case Formula::Fold::int_sum: return clear(total);
+    case Formula::Fold::max: return repeat(-INFINITY);
+    case Formula::Fold::min: return repeat(INFINITY);
+    case Formula::Fold::int_max: return repeat(INT32_MIN);
+    case Formula::Fold::int_min: return repeat(INT32_MAX);
+  }
 }
 
 void FoldAssembler::fold(const Vector& total, const Vector& value) {
-  formula().fold == Formula::Fold::sum ? vaddps(total, total, value) : keep_larger_or_nan(total, value, spare());
+  switch (*formula().fold) {
+    case Formula::Fold::sum: return vaddps(total, total, value);
+    case Formula::Fold::max: return keep_extreme_or_nan(true, total, value, spare());
+    case Formula::Fold::min: return keep_extreme_or_nan(false, total, value, spare());
+    case Formula::Fold::int_sum: return vpaddd(total, total, value);
+    case Formula::Fold::int_max: return vpmaxsd(total, total, value);
+    case Formula::Fold::int_min: return vpminsd(total, total, value);
+  }
 }
 
 void FoldAssembler::groups(int count) {

@@ -39,7 +39,7 @@ class Formula {
   enum class Test : std::uint8_t { equal = 0, unordered = 3, less = 17, less_equal = 18, int_equal = 32, int_less };
   enum class Rounding : std::uint8_t { nearest_even = 8, down, up };
 
-  enum class Fold : std::uint8_t { sum, max };
+  enum class Fold : std::uint8_t { sum, max, min, int_sum, int_max, int_min };
 
   /// The least number that float16 rounds to infinity.
   static constexpr float first_beyond_half = 65520;
@@ -93,7 +93,7 @@ class Formula {
   std::vector<Line> lines;
   std::vector<Stream> streams;
   Id result = 0;
-  std::optional<Fold> fold;  ///< If set, each row of results is folded into one float32 before it is written.
+  std::optional<Fold> fold;  ///< If set, each row of results is folded into one number before it is written.
   std::optional<Id> alarm;   ///< The kernel reports whether this was ever other than 0.
 
  private:

@@ -6,7 +6,7 @@
 #include "backend/cpu/processor.hpp"
 #include "backend/cpu/products/epilogue.hpp"
 #include "backend/cpu/threads.hpp"
-#include "ir/detached.hpp"
+#include "ir/unmapped.hpp"
 #include "ops/matmul.hpp"
 #include "ops/window.hpp"
 #include "passes/fuse.hpp"
@@ -109,7 +109,7 @@ Kernel onednn_kernel(const Step& step, const StepFormat& format, std::span<const
 
   const Buffer& buffer = buffers[step.inputs[weights->input]];
   std::optional<Tensor> constant;
-  if (buffer.kind == Buffer::Kind::constant) constant = detached(buffer.constant);
+  if (buffer.kind == Buffer::Kind::constant) constant = unmapped(buffer.constant);
   if (is_transposed_convolution(*anchor)) {
     if (!constant) return {};
     constant = reverse_taps(*constant, evaluate(weights->shape, {}));

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "backend/cpu/ordering/plans.hpp"
+#include "backend/cpu/tiles/simd.hpp"
 
 namespace ingot::cpu {
 namespace {
@@ -55,7 +56,7 @@ Launch plan_with(ScanStrip scan, const Scan& op, const SizedOp& sized) {
 
 Launch plan(const Scan& op, const SizedOp& sized) {
   return for_combination<Combine::log_add_exp>(sized.inputs[0].dtype, op.combine, [&]<class T, Combine how>() {
-    return plan_with(scan_strip<T, how>, op, sized);
+    return plan_with(best_version<&scan_strip<T, how>, std::is_same_v<T, float> && how == Combine::add>(), op, sized);
   });
 }
 

@@ -14,6 +14,8 @@ using ordering::Entry;
 constexpr int64_t min_radix_entries = 128;
 /// How many elements are tested at once against the worst of the best so far.
 constexpr int64_t block_length = 32;
+/// Up to this many are quickest to keep in order all along.
+constexpr int64_t most_inserted = 32;
 
 /// Sorts by key, one byte at a time, entries that come in the order of their places. Returns the array that holds them.
 template <class E>
@@ -49,6 +51,28 @@ struct Selection {
   bool filters() const { return 16 * k <= length && length >= 4 * block_length; }
   int64_t scratch_entries() const { return filters() ? 2 * (k + block_length) : 2 * length; }
 
+  bool inserts() const { return k <= most_inserted; }
+
+  /// Keeps the best so far in order.
+  template <class T>
+  void insert_best(const T* x, Entry<T>* best, auto falls_short) const {
+    const auto insert = [&](int64_t at, const Entry<T>& entry) {
+      for (; at > 0 && entry.key < best[at - 1].key; --at) best[at] = best[at - 1];
+      best[at] = entry;
+    };
+    for (int64_t i = 0; i < k; ++i) insert(i, Entry<T>::of(x[i], i, greatest));
+    T bar = x[best[k - 1].place];
+    for (int64_t start = k; start < length; start += block_length) {
+      const int64_t end = std::min(start + block_length, length);
+      if (end - start == block_length && !any_beats(x + start, bar, falls_short)) continue;
+      for (int64_t i = start; i < end; ++i) {
+        if (falls_short(x[i], bar)) continue;
+        if (const auto entry = Entry<T>::of(x[i], i, greatest); entry.key < best[k - 1].key) insert(k - 1, entry);
+        bar = x[best[k - 1].place];
+      }
+    }
+  }
+
   /// Collects what beats the k-th best so far, and cuts the collection back to k whenever it has doubled.
   template <class T>
   int64_t collect_contenders(const T* x, Entry<T>* entries) const {
@@ -75,19 +99,20 @@ struct Selection {
   }
 
   template <class T>
-  void write_best(const T* x, Entry<T>* entries, int* places) const {
+  const Entry<T>* find_best(const T* x, Entry<T>* entries) const {
+    if (inserts()) {
+      greatest ? insert_best(x, entries, std::less_equal()) : insert_best(x, entries, std::greater_equal());
+      return entries;
+    }
     int64_t count = length;
     if (filters()) {
       count = collect_contenders(x, entries);
     } else {
       for (int64_t i = 0; i < length; ++i) entries[i] = Entry<T>::of(x[i], i, greatest);
     }
-    if (filters() || length < min_radix_entries) {
-      std::sort(entries, entries + count);
-    } else {
-      entries = radix_sort(entries, entries + length, length);
-    }
-    for (int64_t i = 0; i < k; ++i) places[i] = static_cast<int>(entries[i].place);
+    if (!filters() && length >= min_radix_entries) return radix_sort(entries, entries + length, length);
+    std::sort(entries, entries + count);
+    return entries;
   }
 };
 
@@ -104,8 +129,9 @@ Launch plan(const TopK& op, const SizedOp& sized) {
               sharing.run([&](int64_t part, int64_t first, int64_t end) {
                 auto* entries = reinterpret_cast<Entry<T>*>(operands.scratch + part * part_bytes);
                 for (int64_t row = first; row < end; ++row) {
-                  selection.write_best(x.in<T>(operands) + row * selection.length, entries,
-                                       static_cast<int*>(operands.output) + row * selection.k);
+                  const Entry<T>* best = selection.find_best(x.in<T>(operands) + row * selection.length, entries);
+                  int* places = static_cast<int*>(operands.output) + row * selection.k;
+                  for (int64_t i = 0; i < selection.k; ++i) places[i] = static_cast<int>(best[i].place);
                 }
               });
             }};

@@ -18,6 +18,16 @@ extern "C" {
 [[gnu::simd("notinbranch")]] float tanhf(float) noexcept;
 [[gnu::simd("notinbranch")]] float erff(float) noexcept;
 [[gnu::simd("notinbranch")]] float erfcf(float) noexcept;
+[[gnu::simd("notinbranch")]] float tanf(float) noexcept;
+[[gnu::simd("notinbranch")]] float asinf(float) noexcept;
+[[gnu::simd("notinbranch")]] float acosf(float) noexcept;
+[[gnu::simd("notinbranch")]] float atanf(float) noexcept;
+[[gnu::simd("notinbranch")]] float sinhf(float) noexcept;
+[[gnu::simd("notinbranch")]] float coshf(float) noexcept;
+[[gnu::simd("notinbranch")]] float asinhf(float) noexcept;
+[[gnu::simd("notinbranch")]] float acoshf(float) noexcept;
+[[gnu::simd("notinbranch")]] float atanhf(float) noexcept;
+[[gnu::simd("notinbranch")]] float atan2f(float, float) noexcept;
 #endif
 }
 #endif

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backend/cpu/products/vector.hpp"
 #include "backend/cpu/tiles/functions.hpp"
 #include "backend/cpu/tiles/simd.hpp"
 
@@ -40,18 +41,37 @@ void copy_row(int64_t count, const Word* from, int64_t from_step, Word* to, int6
   }
 }
 
-/// Copies a square of 4 by 4 whose columns are contiguous in `from`, and whose rows are in `to`.
-void transpose_square(const std::uint32_t* from, int64_t column_step, std::uint32_t* to, int64_t row_step) {
-  using Four [[gnu::vector_size(16), gnu::aligned(4)]] = std::uint32_t;
-  const auto column = [&](int64_t i) -> Four { return *reinterpret_cast<const Four*>(from + i * column_step); };
-  const Four top_left = __builtin_shufflevector(column(0), column(1), 0, 4, 1, 5);
-  const Four top_right = __builtin_shufflevector(column(2), column(3), 0, 4, 1, 5);
-  const Four bottom_left = __builtin_shufflevector(column(0), column(1), 2, 6, 3, 7);
-  const Four bottom_right = __builtin_shufflevector(column(2), column(3), 2, 6, 3, 7);
-  *reinterpret_cast<Four*>(to) = __builtin_shufflevector(top_left, top_right, 0, 1, 4, 5);
-  *reinterpret_cast<Four*>(to + row_step) = __builtin_shufflevector(top_left, top_right, 2, 3, 6, 7);
-  *reinterpret_cast<Four*>(to + 2 * row_step) = __builtin_shufflevector(bottom_left, bottom_right, 0, 1, 4, 5);
-  *reinterpret_cast<Four*>(to + 3 * row_step) = __builtin_shufflevector(bottom_left, bottom_right, 2, 3, 6, 7);
+/// Copies a square whose columns are contiguous in `from`, and whose rows are in `to`. Zipping the first half of the
+/// vectors with the second rotates the bits of each element's place by one, and so in the end swaps row and column.
+template <int... lanes>
+void transpose_square(std::integer_sequence<int, lanes...> /*all*/, const std::uint32_t* from, int64_t column_step,
+                      std::uint32_t* to, int64_t row_step) {
+  constexpr int side = sizeof...(lanes);
+  using Vector = typename Unaligned<std::uint32_t, side>::Vector;
+  Vector lines[side] = {*reinterpret_cast<const Vector*>(from + lanes * column_step)...};
+#pragma GCC unroll 4
+  for (int round = 1; round < side; round *= 2) {
+    const Vector old[side] = {lines[lanes]...};
+#pragma GCC unroll 8
+    for (int i = 0; i < side / 2; ++i) {
+      lines[2 * i] = __builtin_shufflevector(old[i], old[i + side / 2], (lanes / 2 + lanes % 2 * side)...);
+      lines[2 * i + 1] = __builtin_shufflevector(old[i], old[i + side / 2], ((lanes + side) / 2 + lanes % 2 * side)...);
+    }
+  }
+  ((*reinterpret_cast<Vector*>(to + lanes * row_step) = lines[lanes]), ...);
+}
+
+template <int side>
+void transpose_squares(TileShape shape, const std::uint32_t* from, TileStrides source, std::uint32_t* to,
+                       TileStrides target) {
+  for (int64_t next_lane = 0; next_lane < shape.lanes; next_lane += side) {
+    for (int64_t next_row = 0; next_row < shape.rows; next_row += side) {
+      const int64_t r = std::min(next_row, shape.rows - side);
+      const int64_t l = std::min(next_lane, shape.lanes - side);
+      transpose_square(std::make_integer_sequence<int, side>(), from + source.at(r, l), source.lane,
+                       to + target.at(r, l), target.row);
+    }
+  }
 }
 
 /// Copies between `planes` rows that lie `step` apart and one array that interleaves them, such as RGB pixels.
@@ -73,7 +93,8 @@ void weave(bool to_interleaved, int64_t count, const Word* from, Word* to, int64
 }
 
 /// Transposes with vector shuffles, if the rows are contiguous on one side and the columns on the other.
-bool transpose(TileShape shape, const std::uint32_t* from, TileStrides source, std::uint32_t* to, TileStrides target) {
+template <class Word>
+bool transpose(TileShape shape, const Word* from, TileStrides source, Word* to, TileStrides target) {
   if (source.row != 1 || target.lane != 1 || source.lane == 1) return false;
   const bool to_interleaved = shape.lanes < 4 && target.row == shape.lanes;
   if (to_interleaved || (shape.rows < 4 && source.lane == shape.rows)) {
@@ -83,15 +104,16 @@ bool transpose(TileShape shape, const std::uint32_t* from, TileStrides source, s
     if (planes == 3) weave<3>(to_interleaved, shape.size() / planes, from, to, step);
     return planes > 1;
   }
-  if (source.lane == 0 || shape.rows < 4 || shape.lanes < 4) return false;
-  for (int64_t next_lane = 0; next_lane < shape.lanes; next_lane += 4) {
-    for (int64_t next_row = 0; next_row < shape.rows; next_row += 4) {
-      const int64_t r = std::min(next_row, shape.rows - 4);
-      const int64_t l = std::min(next_lane, shape.lanes - 4);
-      transpose_square(from + source.at(r, l), source.lane, to + target.at(r, l), target.row);
+  if constexpr (sizeof(Word) == 4) {
+    const int64_t shorter = std::min(shape.rows, shape.lanes);
+    if (source.lane == 0 || shorter < 4) return false;
+    if (shorter >= 16 && processor().vectors == InstructionSet::avx512) {
+      Versions<&transpose_squares<16>>::avx512(shape, from, source, to, target);
+    } else {
+      transpose_squares<4>(shape, from, source, to, target);
     }
   }
-  return true;
+  return sizeof(Word) == 4;
 }
 
 template <class Word>
@@ -108,9 +130,7 @@ void copy(TileShape shape, const void* from, TileStrides source, void* to, TileS
   } else if (shape.lanes == 1 || target.row == 1) {
     swap_axes();
   }
-  if constexpr (sizeof(Word) == 4) {
-    if (transpose(shape, in, source, out, target)) return;
-  }
+  if (transpose(shape, in, source, out, target)) return;
   const bool rows_are_vectors = target.lane == 1 && (source.lane == 0 || source.lane == 1);
   if (!rows_are_vectors && shape.lanes < std::min<int64_t>(shape.rows, 4)) swap_axes();
   for (int64_t r = 0; r < shape.rows; ++r) {

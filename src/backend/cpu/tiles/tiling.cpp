@@ -18,7 +18,7 @@ constexpr double cycles_per_op = 20;
 constexpr double cycles_per_row = 3;
 constexpr double cycles_per_cache_line = 3;
 constexpr double cycles_per_shuffled_element = 0.4;
-constexpr double cycles_per_gathered_element = 6;
+constexpr double cycles_per_gathered_element = 3;
 constexpr double cycles_per_folded_row = 16;
 
 /// An access's stride along each variable, or nothing where it moves irregularly.
@@ -84,7 +84,11 @@ double access_cost(std::optional<int64_t> row_stride, std::optional<int64_t> lan
   const double lines = std::min({lines_along(row_stride, rows), lines_along(lane_stride, lanes), 1.0});
   double moves = 1;
   if (lane_stride == 0 || lane_stride == 1) moves = 1.0 / vector_elements + cycles_per_row / lanes;
-  if (row_stride == 1 && lane_stride != 1 && lanes > 1) moves = std::min(moves, cycles_per_shuffled_element);
+  if (row_stride == 1 && lane_stride != 1 && lanes > 1) {
+    // Lines that lie far apart crowd each other out of the cache before the next tile comes for the rest of them.
+    const bool leaves_lines = rows < vector_elements && std::abs(*lane_stride) > vector_elements * vector_elements;
+    if (!leaves_lines) moves = std::min(moves, cycles_per_shuffled_element);
+  }
   if (lane_stride == 1 && (rows == 1 || row_stride == static_cast<int64_t>(lanes))) moves = 0;
   return moves + lines * cycles_per_cache_line + (row_stride ? 0 : cycles_per_gathered_element / lanes);
 }

@@ -1,4 +1,4 @@
-#include "ir/detached.hpp"
+#include "ir/unmapped.hpp"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ std::shared_ptr<Copy> copy_of(const Tensor& tensor) {
 
 }  // namespace
 
-Tensor detached(const Tensor& tensor) {
+Tensor unmapped(const Tensor& tensor) {
   if (!is_mapping(tensor.owner())) return tensor;
   static WeakMap<std::pair<const void*, size_t>, Copy> copies;
   const auto copy = copies.update({tensor.data(), tensor.bytes().size()}, [&](const std::shared_ptr<Copy>& earlier) {
@@ -31,7 +31,7 @@ Tensor detached(const Tensor& tensor) {
   return {tensor.dtype(), tensor.shape(), copy->bytes.bytes(), copy};
 }
 
-Op detached(const Op& op) {
+Op unmapped(const Op& op) {
   const auto is_mapped = [](const Field& field) {
     Tensor* const* tensor = std::get_if<Tensor*>(&field.value);
     return tensor && is_mapping((*tensor)->owner());
@@ -39,7 +39,7 @@ Op detached(const Op& op) {
   if (std::ranges::none_of(op.fields(), is_mapped)) return op;
   return op.edited([](const Fields& fields) {
     for (const Field& field : fields) {
-      if (Tensor* const* tensor = std::get_if<Tensor*>(&field.value)) **tensor = detached(**tensor);
+      if (Tensor* const* tensor = std::get_if<Tensor*>(&field.value)) **tensor = unmapped(**tensor);
     }
   });
 }

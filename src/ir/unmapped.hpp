@@ -6,9 +6,9 @@
 namespace ingot {
 
 /// The tensor itself, or a copy if it lies in a mapped file. All who ask for the same bytes share one copy.
-Tensor detached(const Tensor& tensor);
+Tensor unmapped(const Tensor& tensor);
 
 /// The same for an op's tensors, but not those of its regions.
-Op detached(const Op& op);
+Op unmapped(const Op& op);
 
 }  // namespace ingot
