@@ -2,9 +2,12 @@
 
 import os
 import pty
+import shutil
 import signal
 import subprocess
 from pathlib import Path
+
+import pytest
 
 import ingot
 
@@ -17,6 +20,17 @@ def run_ingot(*arguments, status=0, **options):
     done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
     assert done.returncode == status, done.stderr
     return done
+
+
+def output_of(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def require_program(name):
+    if not shutil.which(name):
+        pytest.skip(f"needs {name}")
 
 
 def run_on_terminal(command, interrupt_at=None):

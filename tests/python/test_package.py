@@ -1,26 +1,14 @@
-"""The package as a whole: beside other frameworks, from C++, and as the docs describe it."""
+"""The package as a whole: beside other frameworks, and as the docs describe it."""
 
 import importlib.util
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from processes import COMMAND, PACKAGE
+from processes import COMMAND, PACKAGE, output_of, require_program
 from small_models import DIGITS, REPOSITORY
-
-
-def output_of(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def require_program(name):
-    if not shutil.which(name):
-        pytest.skip(f"needs {name}")
 
 
 @pytest.mark.parametrize("ingot_first", [True, False])
@@ -48,19 +36,6 @@ def test_library_exports_only_the_public_api():
     assert any(name.startswith("ingot::build(") for name in names)
     assert all(name.startswith("ingot::") for name in names)
     assert not any(name.startswith(("ingot::Graph", "ingot::cpu", "ingot::cuda")) for name in names)
-
-
-def test_python_example():
-    lines = output_of(sys.executable, DIGITS / "classify.py").splitlines()
-    assert float(lines[0].split()[1].rstrip("%")) > 97
-    assert lines[-1].startswith("latency: ")
-
-
-def test_cpp_example(tmp_path):
-    require_program("cmake")
-    output_of("cmake", "-S", REPOSITORY / "examples" / "cpp", "-B", tmp_path, f"-DIngot_ROOT={PACKAGE}")
-    output_of("cmake", "--build", tmp_path)
-    assert output_of(tmp_path / "classify", DIGITS / "model").startswith("digit 7 ")
 
 
 def test_list_of_supported_ops_is_current():
