@@ -9,4 +9,5 @@ def main() -> None:
     program = os.path.join(os.path.dirname(__file__), "ingot", "bin", "ingot")
     # Python ignores SIGPIPE, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execv(program, ["ingot", *sys.argv[1:]])
+    # `ingot serve` comes back to this Python.
+    os.execve(program, ["ingot", *sys.argv[1:]], {**os.environ, "INGOT_PYTHON": sys.executable})

@@ -6,6 +6,7 @@
 #include "base/plain_text.hpp"
 #include "commands.hpp"
 #include "interrupt.hpp"
+#include "serve.hpp"
 #include "trtexec/trtexec.hpp"
 
 namespace ingot::cli {
@@ -154,6 +155,7 @@ void add_commands(CLI::App& app, Request& request) {
       .add_option("--tolerance", request.tolerance, "The relative error allowed; the default depends on the precision")
       ->type_name("E");
 
+  add_serve_command(app);
   app.add_subcommand("trtexec", "Build and measure with the flags and the output of TensorRT's trtexec");
 }
 
