@@ -2,6 +2,7 @@
 #include <cctype>
 #include <charconv>
 #include <map>
+#include <unordered_map>
 
 #include "ir/unmapped.hpp"
 #include "ops/registry.hpp"
@@ -46,6 +47,13 @@ class Scanner {
     const bool found = rest_.starts_with(token);
     if (found) rest_.remove_prefix(token.size());
     return found;
+  }
+
+  /// What comes next, up to the first `last`. Empty if a comment could hide that.
+  std::string_view ahead_through(char last) {
+    peek();
+    const auto* end = std::ranges::find_if(rest_, [&](char c) { return c == last || c == '/'; });
+    return end != rest_.end() && *end == last ? std::string_view(rest_.begin(), end + 1) : std::string_view();
   }
 
   void expect(std::string_view token) { require(accept(token), "expected '{}'", token); }
@@ -232,7 +240,11 @@ class Parser {
   std::string source() { return in_.accept("@") ? in_.quoted() : ""; }
 
   Shape shape() {
-    return in_.list([this] { return sum(); });
+    // A model with free sizes repeats a few long expressions many times.
+    const std::string_view text = in_.ahead_through(']');
+    if (const auto known = shapes_.find(text); !text.empty() && known != shapes_.end() && in_.accept(text))
+      return known->second;
+    return shapes_[text] = in_.list([this] { return sum(); });
   }
 
   Dim sum() {
@@ -271,6 +283,7 @@ class Parser {
   Scanner& in_;
   std::span<const Tensor> weights_;
   std::map<std::string, Dim, std::less<>> symbols_;
+  std::unordered_map<std::string_view, Shape> shapes_;
   int nesting_ = 0;
 };
 

@@ -7,31 +7,14 @@
 #include "flow/memory.hpp"
 #include "flow/program.hpp"
 #include "ingot/stream.hpp"
-#include "ir/evaluate.hpp"
 #include "runtime/arguments.hpp"
-#include "runtime/compiled_model.hpp"
+#include "runtime/call_shapes.hpp"
 #include "runtime/gpu_memory.hpp"
 #include "runtime/other_ranks.hpp"
 #include "runtime/ports.hpp"
 
 namespace ingot {
 namespace {
-
-/// What follows from the shapes of a call's inputs.
-struct CallShapes {
-  std::vector<Sizes> inputs;
-  Bindings bindings;
-  std::vector<Sizes> outputs;
-};
-
-CallShapes resolve_shapes(const CompiledModel& compiled, std::vector<Sizes> inputs) {
-  const Model& model = compiled.recipe.model;
-  CallShapes shapes{.inputs = std::move(inputs), .bindings = {}, .outputs = {}};
-  shapes.bindings = bind_shapes(model, shapes.inputs);
-  if (compiled.why_no_buffers) return shapes;
-  for (const Value& output : model.graph.outputs) shapes.outputs.push_back(evaluate(output.shape(), shapes.bindings));
-  return shapes;
-}
 
 std::vector<void*> addresses_of(const std::vector<Array>& arrays) {
   std::vector<void*> addresses;
@@ -84,7 +67,7 @@ class Context::State {
     const std::vector<Array> inputs = in_model_order("input", compiled_->inputs, named_inputs);
     const std::vector<Array> outputs = in_model_order("output", compiled_->outputs, named_outputs);
     const CallShapes& shapes = shapes_for(inputs);
-    require_buffers(inputs, outputs, shapes);
+    require_buffers(*compiled_, inputs, outputs, shapes);
     if (held_.size() > max_held_buffers + inputs.size() + outputs.size()) finish();
     continue_on(stream);
     launch(shapes, inputs, outputs, stream);
@@ -139,26 +122,6 @@ class Context::State {
       last_shapes_ = resolve_shapes(*compiled_, std::move(sizes));
     }
     return *last_shapes_;
-  }
-
-  void require_buffers(const std::vector<Array>& inputs, const std::vector<Array>& outputs,
-                       const CallShapes& shapes) const {
-    for (size_t i = 0; i < inputs.size(); ++i) require_buffer("input", compiled_->inputs[i], inputs[i], device_);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const TensorInfo& tensor = compiled_->outputs[i];
-      require_buffer("output", tensor, outputs[i], device_);
-      if (outputs[i].shape() != shapes.outputs[i]) {
-        throw Error({.where = format("output '{}'", tensor.name),
-                     .cause = format("its shape is {} but these inputs give {}", outputs[i].shape(), shapes.outputs[i]),
-                     .fix = "size the buffer by the context's output_shapes()"});
-      }
-      const auto overlaps = [&](const Array& other) { return overlap(outputs[i], other); };
-      if (std::ranges::any_of(inputs, overlaps) || std::ranges::any_of(std::span(outputs).first(i), overlaps)) {
-        throw Error({.where = format("output '{}'", tensor.name),
-                     .cause = "it shares memory with an input or with another output",
-                     .fix = "give each output a buffer of its own"});
-      }
-    }
   }
 
   /// All calls share one arena, so a call on another stream waits for those before it.
