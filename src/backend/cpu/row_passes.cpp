@@ -138,7 +138,7 @@ class PassMaker {
     if (folds) formula.fold = fold_of(in);
     std::optional<RowKernel> kernel = RowKernel::generate(formula);
     if (!kernel) return false;
-    made_.passes.push_back({std::move(*kernel), phase.axes.empty() ? 1 : phase.axes.front().extent, formula.fold,
+    made_.passes.push_back({std::move(kernel), phase.axes.empty() ? 1 : phase.axes.front().extent, formula.fold,
                             std::exchange(accesses_, {})});
     return true;
   }
