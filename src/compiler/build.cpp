@@ -7,6 +7,7 @@
 #include "import/common/survey.hpp"
 #include "import/onnx/importer.hpp"
 #include "import/tf/importer.hpp"
+#include "passes/block_weights.hpp"
 #include "passes/own_weights.hpp"
 #include "passes/simplify.hpp"
 #include "precision/guard.hpp"
@@ -84,6 +85,10 @@ Engine build(const ModelSource& model, const BuildOptions& given) {
   precision::Batches batches(is_lower ? options.calibration : Calibration());
   report(options.progress, "importing", 0, 1);
   std::vector<Model> models = import_as_asked(model, options);
+  for (Model& imported : models) {
+    if ((is_lower || device.is_gpu()) && has_block_weights(imported.graph))
+      imported.graph = expand_block_weights(imported.graph);
+  }
   if (models.size() > 1 && batches.peek()) put_ranks_first(models, batches.peek()->arrays);
   const precision::Naming naming = naming_of(model, models.front().graph, options);
 

@@ -7,6 +7,7 @@
 #include "flow/interpreter.hpp"
 #include "flow/partition.hpp"
 #include "ops/effects.hpp"
+#include "passes/block_weights.hpp"
 
 namespace ingot::flow {
 namespace {
@@ -68,6 +69,8 @@ class FlowProgram final : public Program {
 }  // namespace
 
 std::unique_ptr<Program> compile(const Graph& graph, const CompileOptions& options, bool on_gpu) {
+  if ((on_gpu || options.precision != Precision::fp32) && has_block_weights(graph))
+    return compile(expand_block_weights(graph), options, on_gpu);
   if (has_only_kernels(graph)) return (on_gpu ? cuda::compile : cpu::compile)(graph, options);
   return std::make_unique<FlowProgram>(graph, options, on_gpu);
 }

@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "ops/block_weights.hpp"
 #include "ops/builder.hpp"
 #include "ops/lists.hpp"
 #include "ops/matmul.hpp"
@@ -186,7 +187,9 @@ class Arranger {
 
 }  // namespace
 
-bool is_made_anywhere(const Node& node) { return node.op.is<Constant>() || node.op.is<Symbolic>(); }
+bool is_made_anywhere(const Node& node) {
+  return node.op.is<Constant>() || node.op.is<BlockWeights>() || node.op.is<Symbolic>();
+}
 
 bool needs_interpreter(const Node& node) {
   return node.op.nature() != Nature::kernel || !is_numeric(node.types.front().dtype);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "flow/block.hpp"
+#include "ops/block_weights.hpp"
 #include "ops/effects.hpp"
 #include "ops/regions.hpp"
 #include "precision/names.hpp"
@@ -60,6 +61,9 @@ class Walk {
       StepDetail& detail = anatomy_.steps.back();
       detail.layers = layers_of(step);
       detail.precision = anatomy_.kernels.back()->precision();
+      for (const auto& node : step.body->nodes()) {
+        if (const auto* blocks = node->op.as<BlockWeights>()) detail.weight_bytes += blocks->bytes();
+      }
       for (const BufferId input : step.inputs) detail.weight_bytes += schedule.buffers[input].constant.bytes().size();
       if (const Buffer& made = schedule.buffers[step.output]; made.kind == Buffer::Kind::output)
         outputs[made.index] = makers[step.output];

@@ -5,6 +5,7 @@
 #include "ingot/inspection.hpp"
 #include "inspect/step_results.hpp"
 #include "inspect/unrounded.hpp"
+#include "passes/block_weights.hpp"
 #include "precision/lowering.hpp"
 #include "precision/rows.hpp"
 #include "precision/samples.hpp"
@@ -147,7 +148,8 @@ Engine lowered(const CompiledModel& compiled, const Model& watched, const Arrays
   const BuildOptions options{
       .precision = precision, .calibration = calibration_of(inputs), .threads = compiled.threads()};
   Batches batches(options.calibration);
-  const Lowering lowering(watched, smallest_sizes(watched, compiled.recipe.profiles), options, batches, {});
+  const Model plain = with_graph(watched, expand_block_weights(watched.graph));
+  const Lowering lowering(plain, smallest_sizes(plain, compiled.recipe.profiles), options, batches, {});
   const Choice& choice = lowering.first_choice();
   return cpu_engine(with_graph(watched, lowering.graph_for(choice)), options.threads, precision, choice.wide);
 }

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "backend/common/operand_roles.hpp"
+#include "ops/block_weights.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/movement.hpp"
 #include "ops/reduction.hpp"
@@ -99,6 +100,8 @@ Counts KernelStep::count(const Bindings& sizes) const {
   }
 
   const Node* product = product_of(step());
+  if (const auto* blocks = product ? product->inputs[1].made_by<BlockWeights>() : nullptr)
+    counts.bytes += counts.weight_bytes = static_cast<double>(blocks->bytes());
   const Precision rounding = program->rounding_of(index);
   const bool has_half_weights = product && (rounding == Precision::fp16 || rounding == Precision::bf16);
   for (size_t i = 0; i < step().inputs.size(); ++i) {

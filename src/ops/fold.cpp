@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/block_weights.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/movement.hpp"
 #include "ops/reduction.hpp"
@@ -154,7 +155,7 @@ std::optional<Value> fold_closed_clamp(const Op& op, const Values& inputs, const
 }  // namespace
 
 std::optional<Value> fold(Builder& b, const Op& op, const Values& inputs, const Type& result) {
-  if (!is_static(result.shape) || has_symbolic_field(op)) return std::nullopt;
+  if (!is_static(result.shape) || has_symbolic_field(op) || op.is<BlockWeights>()) return std::nullopt;
   if (auto folded = fold_constants(b, op, inputs, result)) return folded;
   if (auto folded = fold_closed_clamp(op, inputs, result)) return folded;
   auto elements = fold_contents(op, inputs, result);

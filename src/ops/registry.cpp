@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/attention.hpp"
+#include "ops/block_weights.hpp"
 #include "ops/effects.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/host/registry.hpp"
@@ -27,7 +28,7 @@ void add(std::vector<Op>& ops) {
 
 std::vector<Op> every_op() {
   std::vector<Op> ops = host_ops();
-  add<Parameter, Constant, Symbolic, Iota, Map, Cast>(ops);
+  add<Parameter, Constant, BlockWeights, Symbolic, Iota, Map, Cast>(ops);
   add<Reshape, Transpose, Broadcast, Slice, Concat, Pad, Gather>(ops);
   add<Reduce, Softmax, Normalize, Conv, Pool, MatMul, Attention>(ops);
   add<Scatter, Scan, TopK, SearchSorted, Suppress, FirstEqualStrings>(ops);

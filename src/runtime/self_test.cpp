@@ -6,6 +6,7 @@
 #include "base/coded.hpp"
 #include "ingot/benchmark.hpp"
 #include "ingot/deadline.hpp"
+#include "ops/block_weights.hpp"
 #include "ops/effects.hpp"
 #include "ops/sources.hpp"
 #include "runtime/compiled_model.hpp"
@@ -42,7 +43,7 @@ bool has_huge_tensor(const Graph& graph, const Bindings& sizes) {
     return elements > max_elements;
   };
   return std::ranges::any_of(graph.nodes(), [&](const std::unique_ptr<const Node>& node) {
-    return (!node->op.is<Constant>() && std::ranges::any_of(node->types, is_huge)) ||
+    return (!node->op.is<Constant>() && !node->op.is<BlockWeights>() && std::ranges::any_of(node->types, is_huge)) ||
            std::ranges::any_of(regions_of(node->op),
                                [&](const Region& region) { return has_huge_tensor(*region, sizes); });
   });

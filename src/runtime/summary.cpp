@@ -5,6 +5,7 @@
 
 #include "backend/cuda/device.hpp"
 #include "base/plain_text.hpp"
+#include "ops/block_weights.hpp"
 #include "ops/sources.hpp"
 #include "runtime/compiled_model.hpp"
 
@@ -44,6 +45,7 @@ size_t weight_bytes(const Graph& graph) {
   size_t bytes = 0;
   for (const auto& node : graph.nodes()) {
     if (const auto* constant = node->op.as<Constant>()) bytes += constant->tensor.bytes().size();
+    if (const auto* blocks = node->op.as<BlockWeights>()) bytes += blocks->bytes();
     for (const Region& region : regions_of(node->op)) bytes += weight_bytes(*region);
   }
   return bytes;

@@ -10,9 +10,11 @@
 #include "backend/cpu/products/winograd_choice.hpp"
 #include "backend/cpu/separate_pools.hpp"
 #include "ops/attention.hpp"
+#include "ops/block_weights.hpp"
 #include "ops/matmul.hpp"
 #include "ops/movement.hpp"
 #include "ops/window.hpp"
+#include "passes/block_weights.hpp"
 #include "passes/fuse.hpp"
 #include "passes/rules.hpp"
 
@@ -22,6 +24,7 @@ namespace {
 /// The right operand of a product is packed anyway, as quickly from columns as from rows.
 bool reads_through(const Node& anchor, size_t index) {
   const Value operand = anchor.inputs[index];
+  if (operand.made_by<BlockWeights>()) return true;
   if (anchor.op.is<Attention>()) return attention_reads_through(anchor, index);
   const auto* transpose = operand.made_by<Transpose>();
   if (!anchor.op.is<MatMul>() || index != 1 || !transpose || operand.dtype() == DType::f64) return false;
@@ -31,9 +34,20 @@ bool reads_through(const Node& anchor, size_t index) {
   return transpose->perm == swapped && (maker.is<Parameter>() || maker.is<MatMul>());
 }
 
+/// Whether `block_kernel` is all that would read BlockWeights.
+bool multiplies_block_weights_only(const Graph& graph) {
+  const auto is_in_blocks = [](Value value) { return value.made_by<BlockWeights>() != nullptr; };
+  const auto reads_none_otherwise = [&](const std::unique_ptr<const Node>& node) {
+    const bool multiplies = node->op.is<MatMul>() && processor().runs_generated_code();
+    return std::ranges::none_of(std::span(node->inputs).first(multiplies ? 1 : node->inputs.size()), is_in_blocks);
+  };
+  return std::ranges::all_of(graph.nodes(), reads_none_otherwise) && std::ranges::none_of(graph.outputs, is_in_blocks);
+}
+
 }  // namespace
 
 Schedule schedule_for_cpu(const Graph& graph) {
+  if (!multiplies_block_weights_only(graph)) return schedule_for_cpu(expand_block_weights(graph));
   const auto needs_rewriting = [](const std::unique_ptr<const Node>& node) {
     const auto* conv = node->op.as<Conv>();
     if (conv) return element_count(conv->spacing) > 1;
@@ -69,6 +83,7 @@ std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions&
 Choice choose_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers) {
   if (Kernel kernel = ordering_kernel(step)) return {std::move(kernel), "ordering"};
   if (Kernel kernel = attention_kernel(step, format)) return {std::move(kernel), "attention"};
+  if (Kernel kernel = block_kernel(step, format)) return {std::move(kernel), "matrix"};
   if (Kernel kernel = window_kernel(step, format, buffers)) return {std::move(kernel), "window"};
   if (!processor().has_amx || !suits_amx(step, format)) {
     if (auto [kernel, packed] = matrix_kernel(step, format, buffers); kernel)

@@ -16,6 +16,9 @@ struct PackingKernel {
 /// For a convolution or a matrix product. Empty for any other step, and for types that only loops compute in.
 PackingKernel matrix_kernel(const Step& step, const StepFormat& format, std::span<const Buffer> buffers);
 
+/// For a product with BlockWeights. Empty for any other step.
+Kernel block_kernel(const Step& step, const StepFormat& format);
+
 /// For a matrix product in float64. Empty for any other step.
 Kernel double_kernel(const Step& step, const StepFormat& format);
 

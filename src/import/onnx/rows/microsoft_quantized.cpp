@@ -4,6 +4,7 @@
 #include "import/onnx/rows/windows.hpp"
 #include "import/onnx/table.hpp"
 #include "ops/activations.hpp"
+#include "ops/block_weights.hpp"
 #include "ops/expr.hpp"
 
 namespace ingot::onnx {
@@ -96,15 +97,40 @@ Value unpacked(Builder& b, Value bytes, int64_t bits, const Dim& count) {
 /// Without zero points, the middle code stands for 0.
 Value middle_code(Builder& b, int64_t bits) { return b.scalar(1 << (bits - 1), DType::u8); }
 
+/// Nothing unless they are in the usual form: constant, in whole blocks in order, with whole zero points.
+Value weights_in_blocks(Builder& b, OnnxNode& n, const Ints& grid, int64_t depth, int64_t bits) {
+  const Tensor* codes = constant_of(n.input(1));
+  const Tensor* scales = constant_of(n.input(2));
+  const Value given = n.optional_input(3);
+  if (!codes || !scales || n.optional_input(4) || (given && given.dtype() != DType::u8) ||
+      scales->size() != element_count(grid) || codes->size() % grid[0] != 0)
+    return {};
+  Tensor zero_points(DType::u8, grid);
+  std::fill_n(zero_points.data<std::uint8_t>(), zero_points.size(), 1 << (bits - 1));
+  if (given) {
+    const Value whole = folded_apart(b, {given}, [&](Builder& inner, const Values& packed) {
+      return unpacked(inner, inner.reshape(packed[0], {grid[0], -1}), bits, grid[1]);
+    });
+    if (!constant_of(whole)) return {};
+    zero_points = *constant_of(whole);
+  }
+  const BlockWeights weights{codes->reshaped({grid[0], codes->size() / grid[0]}), zero_points, scales->reshaped(grid),
+                             bits, std::max<int64_t>(static_cast<int64_t>(n.input(0).rank()), 2)};
+  return weights.is_well_formed() && weights.depth() == depth ? b.emit(weights, {}) : Value();
+}
+
 Values few_bit_product(Builder& b, OnnxNode& n) {
   const auto depth = n.attr<int64_t>("K");
   const auto columns = n.attr<int64_t>("N");
   const auto block = n.attr<int64_t>("block_size");
   const int64_t bits = n.integer("bits", 4);
   require(depth > 0 && columns > 0 && block > 0, "its K, N and block_size must be positive");
+  require(bits == 2 || bits == 4 || bits == 8, "its codes have {} bits, and must have 2, 4 or 8", bits);
   n.waive("accuracy_level");  // It allows coarser arithmetic, and does not ask for it.
   if (n.flag("weight_prepacked")) OnnxNode::refuse("weight_prepacked = 1");
   const Dim blocks = ceil_div(depth, block);
+  if (const Value kept = depth % block == 0 ? weights_in_blocks(b, n, {columns, depth / block}, depth, bits) : Value())
+    return biased(b, b.matmul(n.input(0), kept), n.optional_input(5), kept.dtype());
   const Values stored = {n.input(1), n.input(2), n.optional_input(3), n.optional_input(4)};
   const Value weights = folded_apart(b, stored, [&](Builder& inner, const Values& given) {
     const auto rows = [&](Value x) { return inner.reshape(x, {columns, -1}); };
