@@ -9,6 +9,17 @@ namespace {
 
 [[noreturn]] void overflow() { fail("a size is too large: computing it overflows 64 bits"); }
 
+/// Products and nested functions can double the length of a size at each node.
+constexpr size_t max_terms = 1 << 14;
+constexpr size_t max_factors = 256;
+constexpr size_t max_text_length = 1 << 22;
+
+void require_short(size_t count, size_t limit, std::string_view unit) {
+  if (count <= limit) return;
+  throw Error({.cause = format("a size is too complex: its formula has more than {} {}", limit, unit),
+               .fix = "export the model with more of its sizes fixed"});
+}
+
 int64_t checked_add(int64_t a, int64_t b) {
   int64_t sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) overflow();
@@ -32,6 +43,7 @@ std::strong_ordering compare_factors(const Term& a, const Term& b) {
 }
 
 Term multiply(const Term& a, const Term& b) {
+  require_short(a.factors.size() + b.factors.size(), max_factors, "factors");
   Term product{checked_mul(a.coefficient, b.coefficient), {}};
   product.factors.reserve(a.factors.size() + b.factors.size());
   std::ranges::merge(a.factors, b.factors, std::back_inserter(product.factors),
@@ -50,7 +62,9 @@ int64_t evaluate_atom(const Atom& atom, const Bindings& bindings) {
 
 }  // namespace
 
-Dim::Dim(AtomPtr atom) : Dim(0, {Term{1, {std::move(atom)}}}) {}
+Dim::Dim(AtomPtr atom) : Dim(0, {Term{1, {std::move(atom)}}}) {
+  require_short(this->atom()->text.size(), max_text_length, "characters");
+}
 
 Dim::Dim(int64_t offset, std::vector<Term> terms) : offset_(offset) {
   std::ranges::sort(terms, [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
@@ -207,6 +221,7 @@ Dim operator*(const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return checked_mul(a.offset(), b.offset());
   if (a == 1 || b == 0) return b;
   if (b == 1 || a == 0) return a;
+  require_short(a.terms().size() * b.terms().size(), max_terms, "terms");
   std::vector<Term> terms;
   terms.reserve((a.terms().size() + 1) * (b.terms().size() + 1));
   for (const Term& x : a.terms()) {

@@ -11,6 +11,10 @@ namespace ingot {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+/// NumPy's own limit.
+constexpr std::size_t max_axes = 64;
+/// Rows and strings without bytes cost the file nothing, but each costs its reader time and memory.
+constexpr std::size_t max_empty_rows = 1 << 20;
 
 [[noreturn]] void refuse_damaged() {
   throw Error({.cause = "it is cut short or is not a NumPy array", .fix = "write it again with numpy.savez"});
@@ -30,6 +34,10 @@ std::string_view value_of(std::string_view header, std::string_view key) {
   const std::size_t start = header.find_first_not_of(": ", header.find(':', header.find(format("'{}'", key))));
   if (start == std::string_view::npos) refuse_damaged();
   return header.substr(start);
+}
+
+bool is_text(std::string_view description) {
+  return description.size() > 3 && (description[2] == 'S' || description[2] == 'U');
 }
 
 /// `description` starts like "'<f4'".
@@ -52,10 +60,36 @@ Sizes parse_shape(std::string_view tuple) {
   Sizes shape;
   for (std::size_t at = 0; (at = tuple.find_first_not_of("(, ", at)) != std::string_view::npos;) {
     const auto [end, failure] = std::from_chars(tuple.data() + at, tuple.data() + tuple.size(), shape.emplace_back());
-    if (failure != std::errc()) refuse_damaged();
+    if (failure != std::errc() || shape.back() < 0 || shape.size() > max_axes) refuse_damaged();
     at = end - tuple.data();
   }
   return shape;
+}
+
+/// `description` starts like "'<f4'" or "'<U5'".
+std::size_t element_width(std::string_view description) {
+  if (!is_text(description)) return size_of(parse_dtype(description));
+  std::uint32_t length = 0;
+  if (std::from_chars(description.data() + 3, description.data() + description.size(), length).ec != std::errc()) {
+    refuse_damaged();
+  }
+  return length * (description[2] == 'U' ? sizeof(char32_t) : 1);
+}
+
+/// Nothing may be allocated for the elements until the file has shown that it holds so many bytes.
+std::size_t stored_size(const Sizes& shape, std::size_t width) {
+  std::size_t places = 1;
+  std::size_t size = width;
+  for (const std::size_t extent : shape) {
+    if (__builtin_mul_overflow(size, extent, &size)) refuse_damaged();
+    if (__builtin_mul_overflow(places, extent, &places)) refuse_damaged();
+  }
+  if (size == 0 && !shape.empty() && std::max<std::size_t>(places, shape.front()) > max_empty_rows) {
+    throw Error({.cause = format("it has the shape {} but no bytes, and the limit for that is {} rows or strings",
+                                 shape, max_empty_rows),
+                 .fix = "write it again with numpy.savez"});
+  }
+  return size;
 }
 
 void copy_from_column_major(std::string_view from, const Array& to) {
@@ -79,20 +113,13 @@ void swap_bytes(const Array& array) {
   }
 }
 
-/// `description` starts like "'|S5'" or "'<U5'".
 Array decode_strings(std::string_view description, const Sizes& shape, bool is_column_major, std::string_view bytes) {
   const bool is_utf32 = description[2] == 'U';
-  std::int64_t length = 0;
-  if (std::from_chars(description.data() + 3, description.data() + description.size(), length).ec != std::errc()) {
-    refuse_damaged();
-  }
-  Sizes padded_shape = shape;
-  padded_shape.push_back(std::max<std::int64_t>(length, 1));
-  const Array padded(is_utf32 ? DType::u32 : DType::u8, padded_shape);
-  if (length != 0) std::ranges::copy(take(bytes, padded.bytes()), padded.data<char>());
+  const Array padded(is_utf32 ? DType::u32 : DType::u8, {std::ssize(bytes) / (is_utf32 ? 4 : 1)});
+  std::ranges::copy(bytes, padded.data<char>());
   if (description[1] == '>') swap_bytes(padded);
   std::vector<std::string> strings =
-      unpad_strings({padded.data<char>(), padded.bytes()}, padded.size() / padded_shape.back(), is_utf32);
+      unpad_strings({padded.data<char>(), padded.bytes()}, stored_size(shape, 1), is_utf32);
   if (!is_column_major) return Array::of_strings(shape, std::move(strings));
 
   const Array stored = Array::of_strings(shape, std::move(strings));
@@ -146,11 +173,9 @@ Array decode_npy(std::string_view bytes) {
   const std::string_view description = value_of(header, "descr");
   const Sizes shape = parse_shape(value_of(header, "shape"));
   const bool is_column_major = value_of(header, "fortran_order").starts_with("True");
-  if (description.size() > 3 && (description[2] == 'S' || description[2] == 'U')) {
-    return decode_strings(description, shape, is_column_major, bytes);
-  }
+  const std::string_view elements = take(bytes, stored_size(shape, element_width(description)));
+  if (is_text(description)) return decode_strings(description, shape, is_column_major, elements);
   Array array(parse_dtype(description), shape);
-  const std::string_view elements = take(bytes, array.bytes());
   if (is_column_major) {
     copy_from_column_major(elements, array);
   } else {
@@ -166,15 +191,13 @@ NpyRows::NpyRows(std::function<std::string(std::size_t)> read) : read_(std::move
     if (bytes.size() != count) refuse_damaged();
     return bytes;
   });
-  std::string_view description = value_of(header, "descr").substr(1);
-  description = description.substr(0, description.find('\''));
+  const std::string_view description = value_of(header, "descr");
   Sizes shape = parse_shape(value_of(header, "shape"));
-  if (shape.empty() || description.size() < 3 || value_of(header, "fortran_order").starts_with("True")) return;
+  const std::size_t size = stored_size(shape, element_width(description));
+  if (shape.empty() || size == 0 || value_of(header, "fortran_order").starts_with("True")) return;
   count_ = std::exchange(shape.front(), 1);
-  row_preamble_ = preamble(description, shape);
-  std::from_chars(description.data() + 2, description.data() + description.size(), row_bytes_);
-  if (description[1] == 'U') row_bytes_ *= sizeof(char32_t);
-  for (const std::int64_t size : shape) row_bytes_ *= size;
+  row_preamble_ = preamble(description.substr(1, description.find('\'', 1) - 1), shape);
+  row_bytes_ = size / *count_;
 }
 
 Array NpyRows::next() { return decode_npy(row_preamble_ + read_(row_bytes_)); }

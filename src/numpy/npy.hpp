@@ -19,7 +19,7 @@ class NpyRows {
   /// `read` gives up to so many further bytes of the file.
   explicit NpyRows(std::function<std::string(std::size_t)> read);
 
-  /// The size of the first axis. Nothing if there is none, or if its rows are not stored one after another.
+  /// The size of the first axis. Nothing if there is none, if the array is empty, or if its rows are interleaved.
   std::optional<std::int64_t> count() const { return count_; }
   /// The next row, whose first axis has size 1.
   Array next();

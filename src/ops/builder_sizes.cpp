@@ -24,6 +24,19 @@ bool is_size_arithmetic(const Node& node) {
                              [](Value x) { return is_small(x) && is_integer(x.dtype()) && size_of(x.dtype()) >= 4; });
 }
 
+/// Each clamped slice of a size from the data multiplies the length of its expression, and nothing can be proved about
+/// such a one anyway. So the host computes it once, under a symbol of its own.
+Dim shortened(Builder& b, std::map<std::string, Dim>& symbols, const Dim& size) {
+  constexpr size_t longest_text = 120;
+  if (!depends_on_data(size) || size.text().size() <= longest_text) return size;
+  const auto [named, is_new] = symbols.try_emplace(size.text());
+  if (is_new) {
+    named->second = b.fresh_size(std::clamp<int64_t>(size.bounds().high, 1, max_extent));
+    b.emit_all(ReadSize{false, {named->second}}, {b.size_value(size, DType::i64)});
+  }
+  return named->second;
+}
+
 }  // namespace
 
 void Builder::append_local_checks() {
@@ -93,20 +106,9 @@ Value Builder::with_known_contents(Value x) {
   return read_sizes(x, true);
 }
 
-/// Each clamped slice of a size from the data multiplies the length of its expression, and nothing can be proved about
-/// such a one anyway. So the host computes it once, under a symbol of its own.
 Value Builder::with_short_sizes(Value x) {
-  constexpr size_t longest_text = 120;
   Shape shape = x.shape();
-  for (Dim& size : shape) {
-    if (!depends_on_data(size) || size.text().size() <= longest_text) continue;
-    const auto [named, is_new] = sizes_named_.try_emplace(size.text());
-    if (is_new) {
-      named->second = fresh_size(std::clamp<int64_t>(size.bounds().high, 1, max_extent));
-      emit_all(ReadSize{false, {named->second}}, {size_value(size, DType::i64)});
-    }
-    size = named->second;
-  }
+  for (Dim& size : shape) size = shortened(*this, sizes_named_, size);
   Checks equal_by_definition{.source = checks.source, .pending = {}};
   return shape == x.shape() ? x : graph_->append(Reshape{shape}, {x}, equal_by_definition).result();
 }
@@ -121,7 +123,7 @@ Dim Builder::count_of(Value x) {
   require(element_count(x.shape()) == 1, "a count must be one number, not {}", x.type());
   const Dim count = sizes_of(contents_of(x) || sizes_read_.contains(x) ? x : read_sizes(x, false)).front();
   checks.non_negative(count, "a size is {}, but cannot be negative", {count});
-  return count;
+  return role_ == Role::importer ? shortened(*this, sizes_named_, count) : count;
 }
 
 }  // namespace ingot

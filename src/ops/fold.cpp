@@ -14,6 +14,8 @@ namespace {
 
 /// Folding may always make a tensor this large. Beyond it, a result must not outgrow its inputs.
 constexpr int64_t max_grown_elements = int64_t{1} << 20;
+/// Arithmetic on sizes whose formula grows longer than this, as in an unrolled loop, is left to kernels.
+constexpr size_t max_formula_length = size_t{1} << 14;
 
 Tensor run(const Op& op, const Tensors& inputs, const Type& result) {
   return op.evaluate({inputs, {&result, 1}, {}}).front();
@@ -100,7 +102,7 @@ std::optional<Shape> map_contents(Fn fn, const Values& inputs, const std::vector
     Shape arguments;
     for (const Shape& operand : operands) arguments.push_back(operand[i]);
     const auto element = apply_to_sizes(fn, inputs.back().dtype(), arguments);
-    if (!element) return std::nullopt;
+    if (!element || element->text().size() > max_formula_length) return std::nullopt;
     elements.push_back(*element);
   }
   return elements;

@@ -13,6 +13,17 @@ namespace {
 
 constexpr int max_nesting = 256;
 
+/// The count is checked first, since a damaged shape may be huge.
+template <class T>
+Tensor tensor_of(const Ints& shape, const std::vector<T>& values) {
+  require(element_count(shape) == std::ssize(values), "{} values do not fill the shape {}", values.size(), shape);
+  if constexpr (std::is_same_v<T, std::string>) {
+    return Tensor::of_strings(shape, values);
+  } else {
+    return Tensor::of(shape, values);
+  }
+}
+
 Tensor unpacked_strings(const Ints& shape, const Tensor& packed) {
   std::vector<std::string_view> strings;
   for (std::string_view rest = packed.bytes(); !rest.empty();) {
@@ -22,7 +33,7 @@ Tensor unpacked_strings(const Ints& shape, const Tensor& packed) {
     strings.push_back(rest.substr(1, length));
     rest.remove_prefix(length + 1);
   }
-  Tensor tensor = Tensor::of(shape, strings);
+  Tensor tensor = tensor_of(shape, strings);
   tensor.retain(packed.owner());
   return tensor;
 }
@@ -228,11 +239,11 @@ class Parser {
       *tensor = dtype == DType::string ? unpacked_strings(sizes, unmapped(weight))
                                        : Tensor(dtype, sizes, weight.bytes(), weight.owner());
     } else if (dtype == DType::string) {
-      *tensor = Tensor::of_strings(sizes, in_.list([this] { return in_.quoted(); }));
+      *tensor = tensor_of(sizes, in_.list([this] { return in_.quoted(); }));
     } else if (dtype == DType::f64) {
-      *tensor = Tensor::of(sizes, in_.numbers<double>());
+      *tensor = tensor_of(sizes, in_.numbers<double>());
     } else {
-      *tensor = (is_float(dtype) ? Tensor::of(sizes, in_.numbers<float>()) : Tensor::of(sizes, in_.numbers<int64_t>()))
+      *tensor = (is_float(dtype) ? tensor_of(sizes, in_.numbers<float>()) : tensor_of(sizes, in_.numbers<int64_t>()))
                     .cast(dtype);
     }
   }

@@ -10,6 +10,9 @@ using ValueNames = std::unordered_map<Value, std::string>;
 /// Whether `path` is a file that starts as a cache does.
 bool is_cache(const std::filesystem::path& path);
 
+/// The largest magnitude of each tensor that the text of a cache names.
+std::map<std::string, double> parse_cache(std::string_view text);
+
 /// The ranges of the sites that the file names, or whose codes move to a layer's input that it names.
 Ranges read_cache(const std::filesystem::path& path, const Sites& sites, const ValueNames& names);
 

@@ -1,5 +1,7 @@
 #include "runtime/arguments.hpp"
 
+#include <numeric>
+
 #include "base/coded.hpp"
 #include "runtime/ports.hpp"
 
@@ -13,6 +15,15 @@ std::uintptr_t address_of(const Array& array) { return reinterpret_cast<std::uin
 
 std::size_t alignment_for(const Array& array) {
   return array.device().is_gpu() ? gpu_alignment : size_of(array.dtype());
+}
+
+/// NumPy takes any byte but 0 for true, as in a view of a uint8 mask. Kernels need a 1.
+Array with_plain_booleans(const Array& array) {
+  const std::span bytes(array.data<const std::uint8_t>(), array.size());
+  if (std::reduce(bytes.begin(), bytes.end(), std::uint8_t{0}, std::bit_or()) <= 1) return array;
+  Array plain(DType::boolean, array.shape());
+  std::ranges::copy(bytes, plain.data<bool>());
+  return plain;
 }
 
 /// A model may have hundreds of inputs, and an error stays a few lines long.
@@ -58,6 +69,7 @@ std::vector<Array> conform_inputs(const std::vector<TensorInfo>& inputs, const A
   if (!completed.empty()) completed.insert(given.begin(), given.end());
   std::vector<Array> arrays = in_model_order("input", inputs, completed.empty() ? given : completed);
   for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (arrays[i].dtype() == DType::boolean && !arrays[i].device().is_gpu()) arrays[i] = with_plain_booleans(arrays[i]);
     const bool is_list = inputs[i].is_sequence || inputs[i].is_optional;
     if (is_list ? is_left_out(inputs[i]) : arrays[i].dtype() == inputs[i].dtype) continue;
     arrays[i] = located(format("input '{}'", inputs[i].name),

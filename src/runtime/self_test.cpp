@@ -9,6 +9,7 @@
 #include "ops/block_weights.hpp"
 #include "ops/effects.hpp"
 #include "ops/sources.hpp"
+#include "ops/window.hpp"
 #include "runtime/compiled_model.hpp"
 #include "runtime/profiles.hpp"
 
@@ -17,6 +18,8 @@ namespace {
 
 constexpr size_t max_samples = 64;
 constexpr double max_elements = 1 << 27;
+/// So many taps of a pool take about as long as one element of another op.
+constexpr double taps_per_element = 16;
 constexpr Deadline::Seconds patience{2};
 
 Fingerprint fingerprint_of(const Array& array) {
@@ -36,14 +39,17 @@ Fingerprint fingerprint_of(const Array& array) {
 
 /// Saving must not wait long for the test, or run out of memory for it. Sizes that the data decides count as 1.
 bool has_huge_tensor(const Graph& graph, const Bindings& sizes) {
-  const auto is_huge = [&](const Type& type) {
-    double elements = 1;
+  const auto is_huge = [&](const Node& node, const Type& type) {
+    const auto* pool = node.op.as<Pool>();
+    double elements =
+        pool ? std::max(static_cast<double>(element_count(pool->window.kernel)) / taps_per_element, 1.0) : 1;
     for (const Dim& size : type.shape)
       elements *= depends_on_data(size) ? 1 : static_cast<double>(size.evaluate(sizes));
     return elements > max_elements;
   };
   return std::ranges::any_of(graph.nodes(), [&](const std::unique_ptr<const Node>& node) {
-    return (!node->op.is<Constant>() && !node->op.is<BlockWeights>() && std::ranges::any_of(node->types, is_huge)) ||
+    const bool is_stored = node->op.is<Constant>() || node->op.is<BlockWeights>();
+    return (!is_stored && std::ranges::any_of(node->types, [&](const Type& type) { return is_huge(*node, type); })) ||
            std::ranges::any_of(regions_of(node->op),
                                [&](const Region& region) { return has_huge_tensor(*region, sizes); });
   });
@@ -71,6 +77,8 @@ std::optional<SelfTest> record_self_test(const Engine& engine) {
     const Deadline deadline(patience);
     return run_self_test(engine, shapes);
   } catch (const Error&) {
+    return std::nullopt;
+  } catch (const std::bad_alloc&) {
     return std::nullopt;
   }
 }

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import resource
 import shutil
 import signal
 import subprocess
@@ -31,6 +32,16 @@ def output_of(*command):
 def require_program(name):
     if not shutil.which(name):
         pytest.skip(f"needs {name}")
+
+
+def under_caps():
+    resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
+    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+
+def build_under_caps(model, folder, status):
+    options = ["-o", folder / "engine", "--device", "cpu", "--threads", 1]
+    return run_ingot("build", model, *options, status=status, preexec_fn=under_caps).stderr
 
 
 def run_on_terminal(command, interrupt_at=None):

@@ -142,11 +142,11 @@ def test_a_cache_has_the_models_tensor_names_and_replaces_the_samples(network, t
         assert error_against_fp32(engine, network, INPUTS) < 0.05
 
 
-def test_a_foreign_cache_gives_only_the_ranges_that_it_lists(tmp_path, device):
+@pytest.mark.parametrize(("start", "line_end"), [(b"", b"\r\n"), (b"", b"\r"), (b"\xef\xbb\xbf", b"\n")])
+def test_a_foreign_cache_gives_only_the_ranges_that_it_lists(start, line_end, tmp_path, device):
     model, cache = models.perceptron(tmp_path, (1, 1)), tmp_path / "cache"
-    cache.write_bytes(
-        b"TRT-8XXX-EntropyCalibration2 \r\n(Unnamed Layer* 4) [Fully Connected]_output: 3c010204\r\nx: 3d000000"
-    )
+    lines = [b"TRT-8XXX-EntropyCalibration2 ", b"(Unnamed Layer* 4) [Fully Connected]_output: 3c010204", b"x: 3d000000"]
+    cache.write_bytes(start + line_end.join(lines))
     engine = ingot.build(model, device, "int8", calibration_cache=cache)
     assert wide_names(engine) == {"dense1"}
     x = normal(4, 64)

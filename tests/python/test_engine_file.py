@@ -1,21 +1,14 @@
 import json
 import logging
-import struct
+import os
 
 import pytest
 
 import ingot
+from damage import FIXTURES
+from engine_files import ENTRY, HEADER, edited_engine, sections_of
 from processes import WITHOUT_GPU, run_ingot
 from small_models import WEIGHTS, assert_dense_results, dense_inputs
-
-HEADER = struct.Struct("<8sIIQQ")
-ENTRY = struct.Struct("<QQQ")
-
-
-def sections_of(data):
-    """Each section's offset and size, as docs/engine-format.md describes."""
-    count = HEADER.unpack_from(data)[2]
-    return [ENTRY.unpack_from(data, HEADER.size + i * ENTRY.size)[:2] for i in range(count)]
 
 
 def load_bytes(folder, data):
@@ -117,3 +110,25 @@ def test_engine_runs_on_the_other_kind_of_device(dense_model, dense_file, device
     done = run_ingot("inspect", dense_file, "--json", env=WITHOUT_GPU)
     assert json.loads(done.stdout)["device"] == "cpu"
     assert len(done.stderr.splitlines()) == 1
+
+
+def verify_as_fixture(file, name, **options):
+    stem = FIXTURES / "format-1" / name
+    return run_ingot("verify", file, "--inputs", f"{stem}.inputs.npz", "--expected", f"{stem}.outputs.npz", **options)
+
+
+def test_a_gpus_engine_is_right_without_a_gpu(tmp_path):
+    built_elsewhere = {b'"device":"cpu"': b'"device":"cuda"', b'"the CPU"': b'"NVIDIA T4"'}
+    (tmp_path / "engine").write_bytes(edited_engine("vision_fp16", built_elsewhere, kernels=b"key 6 kernel"))
+    done = verify_as_fixture(tmp_path / "engine", "vision_fp16", env=WITHOUT_GPU)
+    assert "NVIDIA T4" in done.stdout
+    assert "was built for a GPU, and is compiled again for cpu: " in done.stderr
+
+
+@pytest.mark.parametrize("instructions", ["AVX2", "SSE41"])
+@pytest.mark.parametrize("name", ["vision", "vision_int8", "transformer"])
+def test_an_engine_is_right_with_other_instructions(name, instructions):
+    environment = {**os.environ, "ONEDNN_MAX_CPU_ISA": instructions}
+    assert (
+        "self-test: passed" in verify_as_fixture(FIXTURES / "format-1" / f"{name}.ingot", name, env=environment).stdout
+    )

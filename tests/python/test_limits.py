@@ -1,9 +1,9 @@
 """Deadlines, and the limits of docs/reliability.md."""
 
-import resource
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from onnx import helper
 
 import ingot
 from onnx_models import Graph, ints, save
-from processes import run_ingot, run_on_terminal
+from processes import build_under_caps, run_ingot, run_on_terminal
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,17 @@ def test_a_timeout_ends_an_endless_loop(countdown, device):
         assert 0.1 <= time.monotonic() - start < 5
         assert list(runner.run({"x": 3.0}, timeout=60).values()) == [0]
         assert list(runner.run({"x": 3.0}).values()) == [0]
+
+
+def test_python_runs_during_a_call(countdown, device):
+    engine = ingot.build(countdown, device=device)
+    with ThreadPoolExecutor(1) as pool:
+        call, turns = pool.submit(engine.run, {"x": 0.5}, timeout=1), 0
+        while not call.done():
+            time.sleep(0.001)
+            turns += 1
+    assert "deadline" in str(call.exception())
+    assert turns > 50
 
 
 @pytest.mark.parametrize("timeout", [0, -1, np.nan, "1"])
@@ -75,15 +86,6 @@ except KeyboardInterrupt:
     status, shown = run_on_terminal([sys.executable, "-c", script], interrupt_at="looping")
     assert status == -signal.SIGINT
     assert "then 0.0" in shown
-
-
-def build_under_caps(model, folder, status):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
-        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-
-    options = ["-o", folder / "engine", "--device", "cpu", "--threads", 1]
-    return run_ingot("build", model, *options, status=status, preexec_fn=cap).stderr
 
 
 def with_functions(levels, calls):
@@ -184,3 +186,18 @@ def test_a_huge_constant_is_not_folded(op, tmp_path):
     huge = g.Sin(g.node(op, [np.ones((1, 1), np.float32), ints(40000, 40000)]))
     build_under_caps(save(g.model(g.Add(huge, g.input("x", [1]))), tmp_path), tmp_path, status=0)
     assert (tmp_path / "engine").stat().st_size < 4 << 20
+
+
+@pytest.mark.parametrize("listed", [[], [3], [1, 2, 3]])
+def test_a_constant_that_tensorflow_abridged_stays_short(listed, tmp_path):
+    tf = pytest.importorskip("tensorflow")
+    with tf.Graph().as_default() as graph:
+        tf.gather(tf.constant([[0.0]], name="table"), tf.compat.v1.placeholder(tf.int32, [None], "rows"), name="y")
+    definition = graph.as_graph_def()
+    table = next(node for node in definition.node if node.name == "table").attr["value"].tensor
+    table.float_val[:] = listed
+    table.tensor_shape.dim[0].size, table.tensor_shape.dim[1].size = 2**27, 2
+    (tmp_path / "graph.pb").write_bytes(definition.SerializeToString())
+    build_under_caps(tmp_path / "graph.pb", tmp_path, status=0)
+    expected = (listed + (listed[-1:] or [0]) * 6)[:6]
+    assert list(ingot.load(tmp_path / "engine")(rows=[0, 1, 2**27 - 1])["y"].flat) == expected

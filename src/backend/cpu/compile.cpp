@@ -19,6 +19,15 @@ bool has_static_inputs(const Graph& graph) {
   return std::ranges::all_of(graph.parameters(), [](Value input) { return is_static(input.shape()); });
 }
 
+/// Planning takes time and memory in step with the sizes, so it must not start on ones that no machine could hold.
+void require_plausible(const Buffer& buffer, const Bindings& bindings) {
+  constexpr int64_t max_elements = int64_t{1} << 36;
+  const int64_t elements = buffer.elements.evaluate(bindings);
+  if (elements <= max_elements) return;
+  throw Error({.cause = format("a tensor has {} elements, and the limit is {}", elements, max_elements),
+               .fix = "use a smaller batch, or check the sizes that the model is given"});
+}
+
 /// Everything that follows from the sizes.
 struct Plan {
   std::vector<Launch> launches;
@@ -97,7 +106,12 @@ class CpuProgram final : public KernelProgram {
     const ThreadCountScope scope = use_threads();
     Plan plan;
     for (size_t i = 0; i < kernels_.size(); ++i) {
-      plan.launches.push_back(located(schedule_.steps[i].source, [&] { return kernels_[i](bindings); }));
+      const Step& step = schedule_.steps[i];
+      plan.launches.push_back(located(step.source, [&] {
+        for (const BufferId input : step.inputs) require_plausible(schedule_.buffers[input], bindings);
+        require_plausible(schedule_.buffers[step.output], bindings);
+        return kernels_[i](bindings);
+      }));
       report(progress, "preparing kernels", i + 1, kernels_.size());
     }
     plan.memory = plan_memory(lifetimes_of(plan.launches, bindings));

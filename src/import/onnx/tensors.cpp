@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/coded.hpp"
+#include "import/common/stored_tensor.hpp"
 #include "import/common/wire.hpp"
 #include "import/onnx/coded.hpp"
 
@@ -66,6 +67,8 @@ StoredTensor parse_tensor(std::string_view message) {
 }
 
 Tensor from_listed_elements(const StoredTensor& stored, DType dtype, const Ints& shape) {
+  const int64_t listed = stored.floats.size() + stored.doubles.size() + stored.integers.size() + stored.strings.size();
+  require(element_count(shape) <= listed, "{} values do not fill the shape {}", listed, shape);
   if (dtype == DType::f32) return Tensor::of(shape, stored.floats);
   if (dtype == DType::f64) return Tensor::of(shape, stored.doubles);
   if (dtype == DType::string) return Tensor::of_strings(shape, stored.strings);
@@ -124,8 +127,7 @@ Tensor TensorReader::read(const TensorProto& proto) {
     const int64_t length = element_count(shape) * static_cast<int64_t>(size_of(held));
     const MappedFile source =
         stored.is_external ? external_bytes(stored.external_data, length) : MappedFile{*stored.raw, model_file_.owner};
-    // A file may write true as any byte other than 0.
-    return Tensor(held == DType::boolean ? DType::u8 : held, shape, source.bytes, source.owner).cast(held);
+    return stored_tensor(held, shape, source.bytes, source.owner);
   };
   if (!is_coded(dtype)) return elements(dtype, stored.shape);
   const int64_t per_byte = 8 / code_bits(dtype);

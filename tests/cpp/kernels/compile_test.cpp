@@ -105,6 +105,17 @@ TEST(Groups, AScalarMayFeedAnAnchor) {
   EXPECT_EQ(cuda::compile_kernels_for(90, graph, {}), 2);
 }
 
+TEST(Names, NeverBecomeCode) {
+  cuda::add_library_folder(INGOT_NVRTC_FOLDER);
+  const std::string name = "n */\n#error a name reached the source\n";
+  Graph graph;
+  Builder b(graph);
+  b.checks.source = name;
+  const Value x = b.parameter({DType::f32, {Dim::symbol(name), Dim::symbol(name + name)}});
+  graph.outputs = {b.softmax(b.matmul(x, b.transpose(x, {1, 0})), -1), b.concat({x, b.iota(DType::f32, x.shape())}, 1)};
+  EXPECT_GT(cuda::compile_kernels_for(80, simplify(graph), {}), 2);
+}
+
 INSTANTIATE_TEST_SUITE_P(Sm, Architecture, testing::Values(75, 80, 90, 120), testing::PrintToStringParamName());
 
 }  // namespace

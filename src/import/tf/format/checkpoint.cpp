@@ -1,5 +1,6 @@
 #include "import/tf/format/checkpoint.hpp"
 
+#include "import/common/stored_tensor.hpp"
 #include "import/common/wire.hpp"
 #include "import/tf/format/slices.hpp"
 #include "import/tf/format/tensor_proto.hpp"
@@ -100,7 +101,7 @@ Tensor Checkpoint::read_entry(const Entry& entry, std::string_view key) {
     const std::string_view bytes = shard.bytes.substr(entry.offset, entry.size);
     const Tensor tensor = dtype == DType::string
                               ? decode_packed_strings(entry.shape, bytes, length_checksum_size, shard.owner)
-                              : Tensor(dtype, entry.shape, bytes, shard.owner);
+                              : stored_tensor(dtype, entry.shape, bytes, shard.owner);
     if (checksum_of(tensor, bytes) != entry.crc) {
       throw damaged(format("the checksum of the tensor '{}' does not match", key));
     }

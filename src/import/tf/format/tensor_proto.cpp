@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <protozero/varint.hpp>
 
+#include "import/common/stored_tensor.hpp"
 #include "import/common/wire.hpp"
 
 namespace ingot::tf {
 namespace {
+
+constexpr int64_t max_filled_elements = 1 << 20;
 
 struct TensorProto {
   int64_t type = 0;
@@ -47,11 +50,30 @@ TensorProto decode_proto(std::string_view message) {
 template <class T>
 Tensor filled(const Ints& shape, const std::vector<T>& listed, size_t parts = 1) {
   if (element_count(shape) > max_extent) throw damaged(format("a constant has the shape {}", shape));
-  Tensor tensor(dtype_of<T>, shape);
-  if (std::ssize(listed) > tensor.size()) throw damaged("a constant has more elements than its shape holds");
+  if (std::ssize(listed) > element_count(shape) || listed.size() % parts != 0)
+    throw damaged("the elements of a constant do not fit its shape");
+  const bool stays_short = element_count(shape) > std::max(std::ssize(listed), max_filled_elements);
+  Tensor tensor(dtype_of<T>, stays_short ? Ints{static_cast<int64_t>(std::max(listed.size(), parts))} : shape);
   T* rest = std::ranges::copy(listed, tensor.data<T>()).out;
   for (; listed.size() >= parts && rest != tensor.data<T>() + tensor.size(); ++rest) *rest = *(rest - parts);
   return tensor;
+}
+
+Tensor elements_of(const TensorProto& proto, std::shared_ptr<const void> owner) {
+  const DType dtype = to_dtype(proto.type);
+  if (dtype == DType::string) {
+    if (!proto.content.empty()) return decode_packed_strings(proto.shape, proto.content, 0, std::move(owner));
+    Tensor strings = filled(proto.shape, proto.strings);
+    strings.retain(std::move(owner));
+    return strings;
+  }
+  if (!proto.content.empty()) return stored_tensor(dtype, proto.shape, proto.content, std::move(owner));
+  if (dtype == DType::f32) return filled(proto.shape, proto.floats);
+  if (dtype == DType::f64) return filled(proto.shape, proto.doubles);
+  const Tensor integers = filled(proto.shape, proto.integers);
+  if (!is_half(dtype)) return integers.cast(dtype);
+  const auto bits = std::make_shared<const Tensor>(integers.cast(DType::u16));
+  return {dtype, bits->shape(), bits->bytes(), bits};
 }
 
 }  // namespace
@@ -91,13 +113,14 @@ std::optional<DType> complex_part_dtype(int64_t type) {
   return type == 18 ? std::optional(DType::f64) : std::nullopt;
 }
 
-std::optional<Tensor> decode_complex_tensor(std::string_view message, std::shared_ptr<const void> owner) {
+std::optional<StoredConstant> decode_complex_tensor(std::string_view message, std::shared_ptr<const void> owner) {
   TensorProto proto = decode_proto(message);
   const auto dtype = complex_part_dtype(proto.type);
   if (!dtype) return std::nullopt;
   proto.shape.push_back(2);
-  if (!proto.content.empty()) return Tensor(*dtype, proto.shape, proto.content, std::move(owner));
-  return dtype == DType::f32 ? filled(proto.shape, proto.floats, 2) : filled(proto.shape, proto.doubles, 2);
+  if (!proto.content.empty()) return {{Tensor(*dtype, proto.shape, proto.content, std::move(owner)), proto.shape}};
+  return {{dtype == DType::f32 ? filled(proto.shape, proto.floats, 2) : filled(proto.shape, proto.doubles, 2),
+           proto.shape}};
 }
 
 Tensor decode_packed_strings(const Ints& shape, std::string_view bytes, size_t gap, std::shared_ptr<const void> owner) {
@@ -122,22 +145,9 @@ Tensor decode_packed_strings(const Ints& shape, std::string_view bytes, size_t g
   return tensor;
 }
 
-Tensor decode_tensor(std::string_view message, std::shared_ptr<const void> owner) {
+StoredConstant decode_tensor(std::string_view message, std::shared_ptr<const void> owner) {
   const TensorProto proto = decode_proto(message);
-  const DType dtype = to_dtype(proto.type);
-  if (dtype == DType::string) {
-    if (!proto.content.empty()) return decode_packed_strings(proto.shape, proto.content, 0, std::move(owner));
-    Tensor strings = filled(proto.shape, proto.strings);
-    strings.retain(std::move(owner));
-    return strings;
-  }
-  if (!proto.content.empty()) return {dtype, proto.shape, proto.content, std::move(owner)};
-  if (dtype == DType::f32) return filled(proto.shape, proto.floats);
-  if (dtype == DType::f64) return filled(proto.shape, proto.doubles);
-  const Tensor integers = filled(proto.shape, proto.integers);
-  if (!is_half(dtype)) return integers.cast(dtype);
-  const auto bits = std::make_shared<const Tensor>(integers.cast(DType::u16));
-  return {dtype, proto.shape, bits->bytes(), bits};
+  return {elements_of(proto, std::move(owner)), proto.shape};
 }
 
 }  // namespace ingot::tf

@@ -49,6 +49,7 @@ Dim open_size(Shape from, Shape others) {
 }
 
 Values reshape(Builder& b, TfNode& n) {
+  constexpr int most_expanded_sizes = 4;
   const Value x = n.input(0);
   const Shape given = n.sizes(1, "the new shape");
   const auto open_count = std::ranges::count(given, Dim(-1));
@@ -59,11 +60,19 @@ Values reshape(Builder& b, TfNode& n) {
     if (size != -1 && (open_count > 0 || !depends_on_data(size) || provably_non_negative(size))) continue;
     Shape others = given;
     others[axis] = 1;
+    // A size from the data is a difference, and each doubles the terms of their product.
+    if (std::ranges::count_if(others, depends_on_data) > most_expanded_sizes) {
+      for (Dim& other : others) other = max(other, 0);
+    }
     const Dim rest = open_size(x.shape(), others);
     shape[axis] = size_or_rest(size, rest);
     // Nothing else would fit, and this keeps the size related to those of `x`.
     if (size != -1 && provably_non_negative(element_count(others) - 1)) {
       b.checks.equal(std::exchange(shape[axis], rest), rest, "the new shape has the size {} where only {} fits");
+    } else if (size != -1) {
+      // As a count it gets a short name, or the product of all such sizes would have millions of terms.
+      b.checks.non_negative(shape[axis], "the new shape has the size {}", {shape[axis]});
+      shape[axis] = b.count_of(b.size_value(shape[axis], DType::i64));
     }
   }
   return {b.reshape(x, shape)};

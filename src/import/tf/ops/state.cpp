@@ -5,13 +5,25 @@
 namespace ingot::tf {
 namespace {
 
+/// The last element, of `parts` numbers, is repeated while the model runs if the file did not write it out.
+Value written_out(Builder& b, const StoredConstant& stored, int64_t parts) {
+  const Value listed = b.constant(stored.listed);
+  if (stored.listed.shape() == stored.shape) return listed;
+  const Value rows = b.reshape(listed, {-1, parts});
+  const Dim before = rows.shape().front() - 1;
+  const Value repeats =
+      b.broadcast_to(b.narrow(rows, 0, before, 1), {element_count(stored.shape) / parts - before, parts});
+  return b.reshape(before == 0 ? repeats : b.concat({b.narrow(rows, 0, 0, before), repeats}, 0),
+                   to_shape(stored.shape));
+}
+
 Outcome constant(Translator& t, TfNode& n) {
   n.waive({"dtype"});
-  if (auto pairs = decode_complex_tensor(n.tensor("value"), t.source().owner)) {
-    const Values parts = t.b.split(t.b.constant(std::move(*pairs)), -1, {1, 1});
+  if (const auto pairs = decode_complex_tensor(n.tensor("value"), t.source().owner)) {
+    const Values parts = t.b.split(written_out(t.b, *pairs, 2), -1, {1, 1});
     return {{ComplexParts{t.b.squeeze(parts[0], {-1}), t.b.squeeze(parts[1], {-1})}}};
   }
-  return {{t.b.constant(decode_tensor(n.tensor("value"), t.source().owner))}};
+  return {{written_out(t.b, decode_tensor(n.tensor("value"), t.source().owner), 1)}};
 }
 
 /// A failed input stops the node too, or a control edge from it would lose the failure.
