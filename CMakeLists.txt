@@ -3,6 +3,7 @@ project(Ingot VERSION 0.1.0 LANGUAGES CXX)
 
 option(INGOT_TESTS "Build the C++ tests" OFF)
 option(INGOT_WERROR "Treat warnings as errors" OFF)
+set(INGOT_SANITIZE "" CACHE STRING "Build with sanitizers: address (with UBSan and the fuzzers) or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -27,6 +28,9 @@ add_compile_options(-Wall -Wextra -fwrapv -fopenmp-simd $<$<BOOL:${INGOT_WERROR}
 # GCC 12 reports overlaps in std::string's own code (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+if(INGOT_SANITIZE)
+  include(cmake/Sanitizers.cmake)
+endif()
 include(cmake/Dependencies.cmake)
 include(cmake/PrivateRe2.cmake)
 include(cmake/Layers.cmake)
@@ -57,4 +61,5 @@ include(cmake/Package.cmake)
 if(INGOT_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/fuzz)
 endif()
