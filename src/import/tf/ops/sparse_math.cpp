@@ -106,7 +106,8 @@ Values reduce_to_dense(Builder& b, TfNode& n) {
   const Shape shape = permuted(b.sizes_of(x.shape), kept);
   const Values coordinates =
       kept.empty() ? Values{zeros(b, DType::i64, {x.count()})} : permuted(columns_of(b, x.indices), kept);
-  Value y = zeros(b, x.values.dtype(), kept.empty() ? Shape{1} : shape);
+  // In a template, Clang 19 takes Shape{1} for Shape(1).
+  Value y = zeros(b, x.values.dtype(), kept.empty() ? Shape(1, 1) : shape);
   // The zeros that are not stored take no part in a maximum, unless there is nothing else.
   if (combine == Combine::max) y = scatter(b, Combine::replace, y, coordinates, x.values);
   y = b.reshape(scatter(b, combine, y, coordinates, x.values), shape);
