@@ -156,7 +156,7 @@ class MatrixKernel {
     if (batch.empty()) batch = {{0, 0}};
     const PanelKernels first = kernels_for(right, 0, finisher);
     const PanelKernels last = kernels_for(right, right.count() - 1, finisher);
-    return {{std::move(geometry), arithmetic_.left}, std::move(right), std::move(batch), first, last, finisher};
+    return {{std::move(geometry), arithmetic_.left, !dots_}, std::move(right), std::move(batch), first, last, finisher};
   }
 
   std::vector<BatchItem> batch_items(const Ints& left_shape, const Bindings& bindings) const {

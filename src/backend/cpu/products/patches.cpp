@@ -18,16 +18,26 @@ Geometry simplified(Geometry geometry) {
   return {1, {{geometry.rows(), geometry.rows()}}, geometry.groups, geometry.channels};
 }
 
+bool is_mostly_padding(const Geometry& geometry) {
+  double growth = 1;
+  for (const Axis& axis : geometry.axes) {
+    if (axis.dilation > 1 && axis.kernel > 1)
+      growth *= static_cast<double>(axis.covered()) / static_cast<double>(axis.input);
+  }
+  return growth > 1.5 && geometry.channels >= 64;
+}
+
 }  // namespace
 
-Patches::Patches(Geometry geometry, const Conversion& conversion)
+Patches::Patches(Geometry geometry, const Conversion& conversion, bool may_part_taps)
     : geometry_(simplified(std::move(geometry))), conversion_(&conversion), rows_(geometry_.rows()) {
   const auto exact_bytes = static_cast<int64_t>(geometry_.channels * size_of(conversion.to()));
   group_bytes_ = rounded_up(exact_bytes, word_bytes);
   pixel_bytes_ = geometry_.groups * group_bytes_;
   pads_channels_ = group_bytes_ != exact_bytes;
-  needs_bands_ =
-      pads_channels_ || !conversion.changes_nothing() || std::ranges::any_of(geometry_.axes, &Axis::is_padded);
+  const bool converts = pads_channels_ || !conversion.changes_nothing();
+  parts_taps_ = may_part_taps && !converts && is_mostly_padding(geometry_);
+  needs_bands_ = converts || (!parts_taps_ && std::ranges::any_of(geometry_.axes, &Axis::is_padded));
   steps_.assign(geometry_.axes.size() + 1, pixel_bytes_);
   for (size_t i = geometry_.axes.size(); i-- > 0;) {
     steps_[i] = steps_[i + 1] * (needs_bands_ ? geometry_.axes[i].covered() : geometry_.axes[i].input);
@@ -41,7 +51,7 @@ void Patches::list_segments() {
   window_bytes_ = pixel_bytes_;
   for (size_t i = geometry_.axes.size(); i-- > 0;) {
     const Axis& axis = geometry_.axes[i];
-    const int64_t step = axis.dilation * steps_[i + 1];
+    const int64_t step = parts_taps_ ? 0 : axis.dilation * steps_[i + 1];
     window_bytes_ += (axis.kernel - 1) * step;
     const size_t inner = segment_offsets_.size();
     if (inner == 1 && step == segment_words_ * word_bytes) {
@@ -71,6 +81,24 @@ void Patches::list_offsets(int64_t first_row, int64_t rows, int64_t* offsets) co
   for (int64_t done = 0; done < rows; left_in_line = line.output) {
     const int64_t end = std::min(rows, done + left_in_line);
     for (int64_t at = offset_of(first_row + done); done < end; at += line.stride * pixel_bytes_) offsets[done++] = at;
+  }
+}
+
+void Patches::list_tap(int64_t tap, int64_t first_row, std::span<int64_t> offsets, int64_t outside) const {
+  for (int64_t& offset : offsets) {
+    offset = 0;
+    int64_t row = first_row++;
+    int64_t taps = tap;
+    bool is_inside = true;
+    for (size_t i = geometry_.axes.size(); i-- > 0;) {
+      const Axis& axis = geometry_.axes[i];
+      const int64_t at = row % axis.output * axis.stride + taps % axis.kernel * axis.dilation - axis.pad;
+      is_inside = is_inside && at >= 0 && at < axis.input;
+      offset += at * steps_[i + 1];
+      row /= axis.output;
+      taps /= axis.kernel;
+    }
+    offset = is_inside ? offset + row * steps_.front() : outside;
   }
 }
 

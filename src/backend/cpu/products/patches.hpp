@@ -10,7 +10,8 @@ namespace ingot::cpu {
 /// type, each thread first copies the band of pixels that its next rows read.
 class Patches {
  public:
-  Patches(Geometry geometry, const Conversion& conversion);
+  /// `may_part_taps` says that the product can sum one tap after another.
+  Patches(Geometry geometry, const Conversion& conversion, bool may_part_taps);
 
   int64_t rows() const { return rows_; }
   int64_t groups() const { return geometry_.groups; }
@@ -30,6 +31,13 @@ class Patches {
   int64_t offset_of(int64_t row) const;
   void list_offsets(int64_t first_row, int64_t rows, int64_t* offsets) const;
 
+  /// Under a wide dilation most taps meet padding. Then there are no bands, and each tap is a segment with rows of its
+  /// own.
+  bool parts_taps() const { return parts_taps_; }
+  int64_t pixel_bytes() const { return pixel_bytes_; }
+  /// Where in the input each row's tap lies, or `outside`.
+  void list_tap(int64_t tap, int64_t first_row, std::span<int64_t> offsets, int64_t outside) const;
+
  private:
   void list_segments();
   /// The number of the input line that lies at a line of the padded images, or -1.
@@ -41,6 +49,7 @@ class Patches {
   int64_t group_bytes_;
   int64_t pixel_bytes_;
   bool pads_channels_;
+  bool parts_taps_;
   bool needs_bands_;
   Ints steps_;  ///< The bytes between images, and then along each axis.
   Ints segment_offsets_;

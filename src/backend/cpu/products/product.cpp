@@ -1,6 +1,8 @@
 #include "backend/cpu/products/product.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "backend/cpu/processor.hpp"
 #include "backend/cpu/threads.hpp"
@@ -63,11 +65,11 @@ void Product::cut_depth() {
   const int64_t words = left_.segment_words();
   const bool stays_whole = task_rows_ <= kernels_.plain->height() || right_.is_along_depth();
   const int64_t limit = stays_whole ? right_.words() : slab_bytes / right_.row_bytes(0);
-  const int64_t segments = even_share(std::ssize(offsets), limit / words, 1);
+  const int64_t segments = left_.parts_taps() ? 1 : even_share(std::ssize(offsets), limit / words, 1);
   const int64_t piece = words <= limit ? words : even_share(words, limit, 16);
   for (int64_t first = 0; first < std::ssize(offsets); first += segments) {
     for (int64_t word = 0; word < words; word += piece) {
-      Slab& slab = slabs_.emplace_back(Slab{{}, std::min(piece, words - word)});
+      Slab& slab = slabs_.emplace_back(Slab{{}, std::min(piece, words - word), first});
       for (int64_t i = first; i < std::min(first + segments, std::ssize(offsets)); ++i) {
         slab.segment_offsets.push_back(offsets[i] + word * word_bytes);
       }
@@ -86,7 +88,7 @@ void Product::size_blocks() {
   block_rows_ = even_share(task_rows_, right_stays_in_cache_ ? short_block : fitting, kernels_.plain->height());
   band_rows_ = even_share(task_rows_, 4 * left_.rows_of_overlap(), block_rows_);
 
-  int64_t band_bytes = 0;
+  int64_t band_bytes = left_.parts_taps() ? left_.pixel_bytes() : 0;
   for (int64_t first = 0; left_.needs_bands() && first < left_.rows(); first += task_rows_) {
     const int64_t end = std::min(first + task_rows_, left_.rows());
     for (int64_t row = first; row < end; row += band_rows_) {
@@ -120,7 +122,10 @@ bool Product::run_task(int64_t task, const Operands& operands, const std::byte* 
   const std::byte* input = left + batch_[item].left_offset;
   std::byte* band = scratch + offsets_bytes_ + sums_bytes_;
 
-  Block block{&operands, input, reinterpret_cast<int64_t*>(scratch), scratch + offsets_bytes_, 0, 0, false, {}, 0, 0};
+  Block block{
+      &operands, input,       reinterpret_cast<int64_t*>(scratch), scratch + offsets_bytes_, 0, 0, 0, false, {}, 0,
+      0,         band - input};
+  if (left_.parts_taps()) std::memset(band, 0, left_.pixel_bytes());
   bool overflows = false;
   for (int64_t row = first_row, band_end = first_row; row < end_row; row += block_rows_) {
     if (left_.needs_bands() && row == band_end) {
@@ -128,6 +133,7 @@ bool Product::run_task(int64_t task, const Operands& operands, const std::byte* 
       overflows |= left_.copy_band(input, row, band_end - row, band);
       block.left = band - left_.offset_of(row);
     }
+    block.first_row = row;
     block.first_output_row = item * left_.rows() + row;
     block.rows = std::min(block_rows_, end_row - row);
     block.prefetches_right = row == first_row || !right_stays_in_cache_;
@@ -179,6 +185,8 @@ bool Product::run_panel(Block& block, int64_t group, int64_t panel, const std::b
     tile.words = slab.words;
     const std::byte* next_slab = tile.right + tile.segments * tile.words * row_bytes;
     if (block.next_rows_count == 0) tile.ahead = tile.ahead_step == 0 ? tile.right : next_slab;
+    if (left_.parts_taps())
+      left_.list_tap(slab.first_segment, block.first_row, std::span(block.row_offsets, block.rows), block.zeros_offset);
     const bool resumes = &slab != &slabs_.front();
     const bool is_last = &slab == &slabs_.back();
     int64_t finished = 0;
@@ -195,6 +203,9 @@ bool Product::run_panel(Block& block, int64_t group, int64_t panel, const std::b
       tile.row_offsets = block.row_offsets + row;
       tile.sums = block.sums + (row - finished) * row_bytes;
       if (resumes) tile.initial = block.sums + row * row_bytes;
+      // A tile of nothing but padding only has to carry its sums over.
+      if (left_.parts_taps())
+        tile.words = std::count(tile.row_offsets, tile.row_offsets + rows, block.zeros_offset) == rows ? 1 : slab.words;
       (*kernels.plain)(tile, rows);
       if (!is_last || (row + rows < block.rows && (row + rows - finished) * row_bytes < finish_bytes)) continue;
       overflows |= finisher_(*block.operands, {block.sums, row_bytes}, block.first_output_row + finished,

@@ -35,6 +35,7 @@ class Product {
   struct Slab {
     Ints segment_offsets;
     int64_t words;
+    int64_t first_segment;
   };
 
   /// A thread's memory, and the rows that it has in hand.
@@ -43,6 +44,7 @@ class Product {
     const std::byte* left;
     int64_t* row_offsets;
     std::byte* sums;
+    int64_t first_row;
     int64_t first_output_row;
     int64_t rows;
     bool prefetches_right;
@@ -50,6 +52,7 @@ class Product {
     std::array<Rows, RowKernel::max_streams> next_rows;
     int64_t next_rows_count;
     int64_t turn;
+    int64_t zeros_offset;  ///< From `left` to a pixel of padding, if the taps are parted.
   };
 
   void cut_depth();
