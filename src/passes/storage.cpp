@@ -40,6 +40,21 @@ bool dequantizes(const Node& node) {
   return is_scaling && !quantizes(node) && (quantizes(first) || dequantizes(first));
 }
 
+bool is_scrambled(Value table) {
+  bool is_reshaped = false;
+  for (; table.made_by<Reshape>() || table.made_by<Transpose>() || table.made_by<Slice>(); table = table.operand(0)) {
+    if (is_reshaped && table.made_by<Transpose>()) return true;
+    is_reshaped = is_reshaped || table.made_by<Reshape>();
+  }
+  return false;
+}
+
+bool gathers_many_scrambled_rows(const Node& node) {
+  constexpr int64_t many = 64;
+  return node.op.is<Gather>() && is_scrambled(node.inputs[0]) &&
+         element_count(node.inputs[1].shape()).bounds().high >= many;
+}
+
 /// One way in which a step walks over a value. Nodes reached by the same walk are computed once for each element.
 struct Walk {
   size_t step;   ///< The place of the step's result among the nodes.
@@ -177,6 +192,7 @@ bool is_anchor(const Node& node) {
 }
 
 bool needs_stored_operand(const Node& node, size_t index, const FusionPolicy& policy) {
+  if (policy.stores_scrambled_tables && index == 0 && gathers_many_scrambled_rows(node)) return true;
   return is_ordering_op(node.op) || (rereads_operands(node) && !policy.reads_through(node, index));
 }
 

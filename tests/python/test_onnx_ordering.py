@@ -41,3 +41,14 @@ def test_top_k(device, tmp_path):
     outputs = graph.TopK(x, ints(2), results=2) + graph.TopK(x, k, axis=1, largest=0, results=2)
     feeds = [{"x": np.round(X), "k": ints(4)}, {"x": X[:1], "k": ints(1)}]
     assert_matches_onnxruntime(graph.model(*outputs), feeds, tmp_path, device)
+
+
+@pytest.mark.parametrize("expanded", [(3, 2, 5, 6), (3, 2, 4, 6), (2, 2, 5, 3)])
+def test_indices_that_are_expanded_over_rows(expanded, device, tmp_path):
+    g = Graph(18)
+    x = g.input("x", [3, "n", 5, 6])
+    indices = g.Expand(g.input("places", [expanded[0], 2, 1, 1], np.int64), ints(*expanded))
+    picked = g.GatherElements(x, indices, axis=1)
+    model = g.model(picked, g.ScatterElements(x, indices, g.Sin(picked), axis=1, reduction="add"))
+    feed = {"x": normal(3, 4, 5, 6), "places": ints(3, -4, 1, 1, 0, 2).reshape(3, 2, 1, 1)[: expanded[0]]}
+    assert_matches_onnxruntime(model, [feed], tmp_path, device)

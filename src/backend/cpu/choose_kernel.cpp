@@ -48,16 +48,17 @@ bool multiplies_block_weights_only(const Graph& graph) {
 
 Schedule schedule_for_cpu(const Graph& graph) {
   if (!multiplies_block_weights_only(graph)) return schedule_for_cpu(expand_block_weights(graph));
+  const FusionPolicy policy{.reads_through = reads_through, .stores_scrambled_tables = true};
   const auto needs_rewriting = [](const std::unique_ptr<const Node>& node) {
     const auto* conv = node->op.as<Conv>();
     if (conv) return element_count(conv->spacing) > 1;
     return node->op.is<Attention>() ? node->result().dtype() != DType::f32 : is_worth_separating(node->op);
   };
-  if (std::ranges::none_of(graph.nodes(), needs_rewriting)) return make_schedule(fuse(graph, {reads_through}));
+  if (std::ranges::none_of(graph.nodes(), needs_rewriting)) return make_schedule(fuse(graph, policy));
   bool changed = false;
   const Graph rewritten =
       rewrite(graph, std::to_array<Rule>({expand_other_attention, interleave_phases, separate_pool}), changed);
-  return make_schedule(fuse(rewritten, {reads_through}));
+  return make_schedule(fuse(rewritten, policy));
 }
 
 std::vector<StepFormat> choose_formats(Schedule& schedule, const CompileOptions& options) {

@@ -5,6 +5,7 @@
 #include "ops/activations.hpp"
 #include "ops/coordinates.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/movement.hpp"
 #include "ops/ordering.hpp"
 
 namespace ingot::onnx {
@@ -35,14 +36,26 @@ Value own_index(Builder& b, const Shape& shape, int64_t axis) {
   return along_axis(b, b.iota(DType::i64, {shape[axis]}), axis, shape.size());
 }
 
+/// Indices that were expanded to the whole of the last axes of `x` pick rows, and lose those axes.
+Value for_whole_rows(Builder& b, Value indices, Value x, size_t least_rank) {
+  if (!indices.made_by<Broadcast>()) return indices;
+  Shape distinct = indices.operand(0).shape();
+  Shape shape = indices.shape();
+  while (shape.size() > least_rank && distinct.back() == 1 && shape.back() == x.shape()[shape.size() - 1]) {
+    distinct.pop_back();
+    shape.pop_back();
+  }
+  return b.broadcast_to(b.reshape(indices.operand(0), distinct), shape);
+}
+
 /// Input 1 holds the coordinate along one axis. Along the others, each element keeps its own.
 Values element_coordinates(Builder& b, OnnxNode& n) {
   const Value x = n.input(0);
-  const Value given = n.input(1);
-  require(given.rank() == x.rank(), "the indices {} do not have the rank of {}", given.type(), x.type());
+  require(n.input(1).rank() == x.rank(), "the indices {} do not have the rank of {}", n.input(1).type(), x.type());
   const int64_t picked = normalized_axis(n.integer("axis", 0), x.rank());
+  const Value given = for_whole_rows(b, n.input(1), x, picked + 1);
   Values indices;
-  for (const int64_t axis : first_integers(x.rank())) {
+  for (const int64_t axis : first_integers(given.rank())) {
     indices.push_back(axis == picked ? given : own_index(b, given.shape(), axis));
   }
   return wrapped(b, x, indices);
