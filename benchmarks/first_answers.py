@@ -21,6 +21,13 @@ from cpu_contenders import (
 import ingot
 
 
+def prepared_and_called(prepare: Callable[[], Callable[[], Any]]) -> Callable[[], Any]:
+    def first_answer() -> Any:
+        return prepare()()
+
+    return first_answer
+
+
 @dataclass
 class FirstAnswers:
     """It has a method for each library."""
@@ -40,7 +47,7 @@ class FirstAnswers:
         """Its own format, optimized beforehand."""
         file = self.folder / "model.ort"
         onnx_runtime_session(self.model.path, self.threads, optimized_model_filepath=str(file))
-        return lambda: on_session(onnx_runtime_session(file, self.threads))(self.inputs)()
+        return prepared_and_called(lambda: on_session(onnx_runtime_session(file, self.threads))(self.inputs))
 
     def openvino(self) -> Callable[[], Any]:
         """Its own format, at these shapes, with its cache of compiled models filled."""
@@ -51,7 +58,7 @@ class FirstAnswers:
         core = openvino.Core()
         settings = openvino_settings(self.precision, self.threads) | {"CACHE_DIR": str(self.folder / "cache")}
         core.compile_model(file, "CPU", settings)
-        return lambda: openvino_call(core.compile_model(file, "CPU", settings), names, self.inputs)()
+        return prepared_and_called(lambda: openvino_call(core.compile_model(file, "CPU", settings), names, self.inputs))
 
     def tensorflow(self) -> Callable[[], Any]:
         return lambda: (loaded := in_tensorflow(self.model, self.precision, self.threads)) and loaded(self.inputs)()
