@@ -61,6 +61,17 @@ void merge(Loop& loop, std::vector<Axis>& axes, size_t keep_last) {
 
 }  // namespace
 
+bool varies_with(const Loop& loop, Id id, const Dim& variable) {
+  std::vector<bool> is_read(id + 1);
+  is_read[id] = true;
+  for (Id next = id + 1; next-- > 0;) {
+    if (!is_read[next]) continue;
+    if (loop.code[next].position.depends_on(variable)) return true;
+    for (const Id operand : loop.code[next].operands) is_read[operand] = true;
+  }
+  return false;
+}
+
 Loop transformed(Loop loop, const std::function<Dim(const Dim&)>& rewrite) {
   rewrite_in_place(loop, rewrite);
   return loop;

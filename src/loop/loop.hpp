@@ -69,6 +69,9 @@ struct Loop {
   std::vector<Phase> phases;
 };
 
+/// Whether the position of instruction `id`, or of any that it reads, depends on `variable`.
+bool varies_with(const Loop& loop, Id id, const Dim& variable);
+
 /// Rewrites every size, position and guard. Guards that can no longer be negative are dropped.
 Loop transformed(Loop loop, const std::function<Dim(const Dim&)>& rewrite);
 

@@ -11,7 +11,7 @@ struct FusionPolicy {
   /// Scalar factors are inputs too, so that layers which differ only in their scales have the same body.
   bool passes_scales = false;
   bool concat_takes_epilogue = false;
-  /// A gather of many rows does not read through a transpose that was reshaped, whose places take divisions.
+  /// A gather of many rows does not read through a transpose that makes them slow to fetch.
   bool stores_scrambled_tables = false;
   /// Whether it computes each element of that operand about once, so that arithmetic there need not be stored.
   std::function<bool(const Node& node, size_t index)> reads_once = [](const Node& /*node*/, size_t /*index*/) {

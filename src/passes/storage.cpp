@@ -40,19 +40,38 @@ bool dequantizes(const Node& node) {
   return is_scaling && !quantizes(node) && (quantizes(first) || dequantizes(first));
 }
 
+/// Whether its rows lie far apart in memory, or finding them takes divisions.
 bool is_scrambled(Value table) {
+  constexpr int64_t long_row = 8;
   bool is_reshaped = false;
   for (; table.made_by<Reshape>() || table.made_by<Transpose>() || table.made_by<Slice>(); table = table.operand(0)) {
-    if (is_reshaped && table.made_by<Transpose>()) return true;
     is_reshaped = is_reshaped || table.made_by<Reshape>();
+    const auto* transpose = table.made_by<Transpose>();
+    if (!transpose) continue;
+    const bool spreads_rows =
+        std::cmp_less(transpose->perm.back() + 1, table.rank()) && table.shape().back().bounds().low >= long_row;
+    if (is_reshaped || spreads_rows) return true;
   }
   return false;
 }
 
-bool gathers_many_scrambled_rows(const Node& node) {
-  constexpr int64_t many = 64;
-  return node.op.is<Gather>() && is_scrambled(node.inputs[0]) &&
-         element_count(node.inputs[1].shape()).bounds().high >= many;
+double guessed_elements(const Shape& shape) {
+  constexpr int64_t guess = 32;
+  double elements = 1;
+  for (const Dim& size : shape) {
+    Bindings guesses;
+    size.for_each_symbol(
+        [&](const Atom& symbol) { guesses[symbol.text] = std::clamp(guess, symbol.bounds.low, symbol.bounds.high); });
+    elements *= static_cast<double>(size.evaluate(guesses));
+  }
+  return elements;
+}
+
+bool gathers_much_of_scrambled_table(const Node& node) {
+  constexpr double slowdown = 8;
+  const auto* gather = node.op.as<Gather>();
+  return gather && std::cmp_less(gather->axis + 1, node.inputs[0].rank()) && is_scrambled(node.inputs[0]) &&
+         slowdown * guessed_elements(node.result().shape()) >= guessed_elements(node.inputs[0].shape());
 }
 
 /// One way in which a step walks over a value. Nodes reached by the same walk are computed once for each element.
@@ -192,7 +211,7 @@ bool is_anchor(const Node& node) {
 }
 
 bool needs_stored_operand(const Node& node, size_t index, const FusionPolicy& policy) {
-  if (policy.stores_scrambled_tables && index == 0 && gathers_many_scrambled_rows(node)) return true;
+  if (policy.stores_scrambled_tables && index == 0 && gathers_much_of_scrambled_table(node)) return true;
   return is_ordering_op(node.op) || (rereads_operands(node) && !policy.reads_through(node, index));
 }
 

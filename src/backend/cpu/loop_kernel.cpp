@@ -7,8 +7,8 @@ namespace ingot::cpu {
 namespace {
 
 Launch plan_tiles(const loop::Loop& loop, const StepFormat& format, const std::string& source,
-                  const Bindings& bindings) {
-  TileProgram program = translate(split_divided_axes(loop::specialized(loop, bindings)), format);
+                  const TileFormulas& formulas, const Bindings& bindings) {
+  TileProgram program = translate(split_divided_axes(loop::specialized(loop, bindings)), format, formulas);
   const size_t scratch = scratch_bytes(program);
   return {"loop", scratch, [program = std::move(program), source](const Operands& operands) {
             const Fault fault = run(program, operands);
@@ -35,13 +35,15 @@ CompiledLoop::CompiledLoop(loop::Loop loop, StepFormat format, std::string sourc
   const loop::Loop merged = loop::merge_axes(loop_);
   row_loop_ = row_loop(merged, format_);
   row_passes_ = row_passes(merged, format_);
+  if (!row_loop_ && !row_passes_) formulas_ = tile_formulas(merged);
 }
 
 Launch CompiledLoop::plan(const Bindings& bindings) const {
   std::optional<Launch> launch;
   if (row_loop_) launch = plan_row_loop(*row_loop_, source_, bindings);
   if (row_passes_) launch = plan_row_passes(*row_passes_, source_, bindings);
-  return lookups_.around(launch ? std::move(*launch) : plan_tiles(loop_, format_, source_, bindings), bindings);
+  return lookups_.around(launch ? std::move(*launch) : plan_tiles(loop_, format_, source_, formulas_, bindings),
+                         bindings);
 }
 
 Kernel loop_kernel(const Step& step, const StepFormat& format) {
@@ -57,7 +59,7 @@ Kernel loop_kernel(const Step& step, const StepFormat& format) {
 Launch plan_interpreted(const Step& step, const StepFormat& format, const Bindings& bindings) {
   std::vector<Launch> launches;
   for (const loop::Loop& loop : loop::lower(*step.body))
-    launches.push_back(plan_tiles(loop, format, step.source, bindings));
+    launches.push_back(plan_tiles(loop, format, step.source, {}, bindings));
   return in_turn(std::move(launches));
 }
 

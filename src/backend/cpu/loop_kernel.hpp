@@ -2,6 +2,7 @@
 
 #include "backend/cpu/fixed_lookups.hpp"
 #include "backend/cpu/row_passes.hpp"
+#include "backend/cpu/tiles/formulas.hpp"
 #include "loop/lower.hpp"
 
 namespace ingot::cpu {
@@ -21,6 +22,7 @@ class CompiledLoop {
   FixedLookups lookups_;
   std::optional<RowLoop> row_loop_;
   std::optional<RowPasses> row_passes_;
+  TileFormulas formulas_;
 };
 
 /// Runs any step as loops.

@@ -110,6 +110,26 @@ BACKEND_TEST(gather_along_each_axis) {
                        t.b.gather(t.b.gather(x, from_either_end, 2), from_either_end, 0)});
 }
 
+BACKEND_TEST(gathered_rows_are_blended) {
+  const Dim samples = t.symbol("samples", {0, 1, 150});
+  const Dim channels = t.symbol("channels", {1, 3, 40, 1100});
+  const Value table = t.b.reshape(t.b.transpose(t.input({2, channels, 15}), {0, 2, 1}), {30, channels});
+  const auto tap = [&] {
+    return t.b.mul(t.b.gather(table, t.input({samples, 4}, DType::i64, {0, 29}), 0), t.input({samples, 4, 1}));
+  };
+  const Value blended = t.b.add(tap(), tap());
+  t.matches_reference(
+      {t.b.reduce(Fn::add, t.b.add(tap(), tap()), {1}, false), t.b.transpose(t.b.max(blended, 0), {2, 0, 1})});
+}
+
+BACKEND_TEST(arithmetic_on_transposed_tensors_of_mixed_types) {
+  const Dim rows = t.symbol("rows", {1, 70});
+  const auto transposed = [&](DType dtype) { return t.b.transpose(t.input({37, rows}, dtype, {1, 9}), {1, 0}); };
+  const Value wide = t.b.cast(t.b.mul(transposed(DType::i64), transposed(DType::i64)), DType::f32);
+  const Value sum = t.b.add(t.b.mul(wide, t.input({rows, 1})), t.b.cast(transposed(DType::u8), DType::f32));
+  t.matches_reference(t.b.select(t.b.less(transposed(DType::i32), 5), sum, t.b.apply(Fn::sin, {t.input({1, 37})})));
+}
+
 BACKEND_TEST(gather_of_padding_and_padding_of_gather) {
   const Value x = t.input({6, 10});
   const Value places = t.input({9}, DType::i32, {1, 5});

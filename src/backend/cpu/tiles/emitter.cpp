@@ -83,6 +83,36 @@ Register Emitter::cast(Register value, DType to) {
   return emit({.kind = Kind::apply, .dtype = to, .operands = {value}, .function = convert_function(from, to)});
 }
 
+std::optional<Register> Emitter::gathered_rows(Register value) {
+  TileOp op = program_->ops[value];
+  if (op.kind != Kind::load || !op.offsets || op.mask || !op.guards.empty() || op.position.strides.lane != 1 ||
+      (program_->ops[*op.offsets].span & along_lanes) != 0)
+    return std::nullopt;
+  op.position.strides.lane = 0;
+  return emit({.kind = Kind::rows,
+               .dtype = DType::i64,
+               .position = op.position,
+               .buffer = op.buffer,
+               .fill = op.fill,
+               .offsets = op.offsets});
+}
+
+std::optional<Register> Emitter::formula(const TileFormula& formula, DType dtype, std::span<const Register> registers) {
+  TileOp op{.kind = Kind::formula, .dtype = dtype, .kernel = &formula.kernel};
+  for (const auto& [id, varies_along_lanes] : formula.operands) {
+    const Span span = program_->ops[registers[id]].span;
+    if ((span & along_lanes) != 0 && !varies_along_lanes) return std::nullopt;
+    op.span |= span;
+  }
+  for (const auto& [id, varies_along_lanes] : formula.operands) {
+    const Span span = program_->ops[registers[id]].span;
+    const std::optional<Register> rows = gathered_rows(registers[id]);
+    op.operands.push_back(rows ? *rows
+                               : spread(registers[id], varies_along_lanes ? span | (op.span & along_lanes) : span));
+  }
+  return emit(std::move(op));
+}
+
 Register Emitter::atom_value(const AtomPtr& atom) {
   if (atom->kind == Atom::Kind::symbol) return axes_.contains(atom->text) ? index(Dim(atom)) : lookups_.at(atom->text);
   if (const auto found = indices_.find(atom->text); found != indices_.end()) return found->second;

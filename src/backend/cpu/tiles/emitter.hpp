@@ -22,6 +22,8 @@ class Emitter {
   Register load(size_t buffer, const Dim& position, const Shape& guards, const Tensor& fill);
   Register apply(Fn fn, std::vector<Register> operands);
   Register cast(Register value, DType to);
+  /// Nothing if an operand varies along the lanes against what the formula takes.
+  std::optional<Register> formula(const TileFormula& formula, DType dtype, std::span<const Register> registers);
   /// Also binds `variable` to the result.
   Register lookup(Register value, const Dim& variable, int64_t limit, const Shape& guards);
   /// `value` at every point of the current tile, computed anew for each tile.
@@ -40,6 +42,7 @@ class Emitter {
   Register emit(TileOp op);
   Register guarded_load(TileOp load, const Shape& guards);
   Register spread(Register value, Span span);
+  std::optional<Register> gathered_rows(Register value);
   std::vector<Register> aligned(std::vector<Register> operands);
   Register number(int64_t value) { return literal(Tensor::of<int64_t>({}, {value})); }
   Register atom_value(const AtomPtr& atom);

@@ -221,6 +221,42 @@ class Interpreter {
     return true;
   }
 
+  void list_rows(const TileOp& op, TileShape shape, const std::byte** to) const {
+    const int64_t no_offset = 0;
+    const auto offsets = view_of(op.offsets, no_offset, {0, 0, shape});
+    const int64_t start = start_of(op.position);
+    const int64_t bytes = std::ssize(op.fill.bytes());
+    for (int64_t r = 0; r < shape.rows; ++r)
+      to[r] = source_of(op) + (start + op.position.strides.at(r, 0) + offsets.at(r, 0)) * bytes;
+  }
+
+  void run_formula(const TileOp& op, TileShape shape, std::byte* to) const {
+    std::array<Rows, RowKernel::max_streams> streams;
+    const size_t count = op.operands.size();
+    unsigned listed = 0;
+    bool is_dense = true;
+    for (size_t i = 0; i < count; ++i) {
+      const TileOp& operand = program_->ops[op.operands[i]];
+      streams[i] = {values_[op.operands[i]],
+                    strides_of(op.operands[i]).row * static_cast<int64_t>(operand.element_bytes)};
+      if (operand.kind == Kind::rows) listed |= 1U << i;
+      is_dense = is_dense && operand.span == (along_rows | along_lanes);
+    }
+    streams[count] = {to, shape.lanes * static_cast<int64_t>(op.element_bytes)};
+    if (listed == 0) {
+      (*op.kernel)(streams.data(), is_dense ? 1 : shape.rows, is_dense ? shape.size() : shape.lanes);
+      return;
+    }
+    std::array<Rows, RowKernel::max_streams> row{};
+    for (int64_t r = 0; r < shape.rows; ++r) {
+      for (size_t i = 0; i <= count; ++i) {
+        const void* place = static_cast<const std::byte*>(streams[i].first) + r * streams[i].step;
+        row[i].first = (listed >> i & 1) != 0 ? *static_cast<const void* const*>(place) : place;
+      }
+      (*op.kernel)(row.data(), 1, shape.lanes);
+    }
+  }
+
   bool execute(const TileOp& op, const void*& value) {
     const TileShape shape = shape_of(op);
     const TileStrides dense{shape.lanes, 1};
@@ -231,12 +267,14 @@ class Interpreter {
       case Kind::literal: value = op.literal.data(); break;
       case Kind::ramp: ramp(op.position, shape, reinterpret_cast<int64_t*>(to)); break;
       case Kind::load: value = load(op, shape, to); break;
+      case Kind::rows: list_rows(op, shape, reinterpret_cast<const std::byte**>(to)); break;
       case Kind::spread: op.copy(shape, operand(0), strides_of(op.operands[0]), to, dense); break;
       case Kind::apply: {
         const std::array operands = {operand(0), operand(op.operands.size() / 2), operand(op.operands.size() - 1)};
         op.function(shape.size(), operands.data(), to);
         break;
       }
+      case Kind::formula: run_formula(op, shape, to); break;
       case Kind::lookup: return look_up(op, shape.size(), reinterpret_cast<int64_t*>(to));
       case Kind::watch: op.function(shape.size(), &values_[op.operands[0]], &overflows_); return !overflows_;
       case Kind::fold: fold(op, shape); break;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backend/cpu/kernel.hpp"
+#include "backend/cpu/tiles/formulas.hpp"
 #include "backend/cpu/tiles/functions.hpp"
 #include "loop/loop.hpp"
 
@@ -56,8 +57,10 @@ struct TileOp {
     literal,  ///< `literal`.
     ramp,     ///< `position`, as int64.
     load,     ///< Input `buffer`, or `literal` if there is none, at `position` + `offsets`.
+    rows,     ///< Where each row of such a load starts, if they are contiguous. A formula reads them in place.
     spread,   ///< operands[0], repeated along more tile axes.
     apply,    ///< `function` of `operands`, which have this op's span.
+    formula,  ///< `kernel` of `operands`.
     lookup,   ///< operands[0] where it lies in [0, limit), else 0. It fails there if operands[1] is true.
     watch,    ///< Fails where operands[0] is finite but too large for float16.
     fold,     ///< Folds into operands[0] either operands[1] or, where no guard is negative, input `buffer`.
@@ -82,6 +85,7 @@ struct TileOp {
   std::optional<Register> offsets = {};
 
   ArrayFunction function = nullptr;
+  const RowKernel* kernel = nullptr;
   FoldFunction fold = nullptr;
   CopyFunction copy = nullptr;
   GatherFunction gather = nullptr;
@@ -106,8 +110,8 @@ struct TileProgram {
   int threads = 1;
 };
 
-/// Translates a specialised loop with no `product` in it.
-TileProgram translate(const loop::Loop& loop, const StepFormat& format);
+/// Translates a specialised loop with no `product` in it. The formulas outlive the result.
+TileProgram translate(const loop::Loop& loop, const StepFormat& format, const TileFormulas& formulas);
 
 /// Gives storage to each op whose value is needed, and disables the others.
 void assign_storage(TileProgram& program);

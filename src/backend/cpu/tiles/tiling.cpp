@@ -37,21 +37,6 @@ struct Choice {
   int64_t step = 1;
 };
 
-/// Whether `instruction` varies with `variable` other than through its own position.
-bool varies_through_operands(const loop::Loop& loop, const loop::Instruction& instruction, const Dim& variable) {
-  std::vector<loop::Id> pending = instruction.operands;
-  std::vector<bool> seen(loop.code.size());
-  while (!pending.empty()) {
-    const loop::Id id = pending.back();
-    pending.pop_back();
-    if (seen[id]) continue;
-    seen[id] = true;
-    if (loop.code[id].position.depends_on(variable)) return true;
-    pending.insert(pending.end(), loop.code[id].operands.begin(), loop.code[id].operands.end());
-  }
-  return false;
-}
-
 PhaseProfile profile_of(const loop::Loop& loop, const loop::Phase& phase) {
   std::vector<loop::Axis> axes = loop.axes;
   axes.insert(axes.end(), phase.axes.begin(), phase.axes.end());
@@ -62,7 +47,8 @@ PhaseProfile profile_of(const loop::Loop& loop, const loop::Phase& phase) {
     Strides& strides = profile.accesses.emplace_back();
     for (const loop::Axis& axis : axes) {
       const std::optional<Dim> stride = access.position.stride_of(axis.variable);
-      const bool is_regular = stride && !varies_through_operands(loop, access, axis.variable);
+      const auto varies = [&](loop::Id operand) { return loop::varies_with(loop, operand, axis.variable); };
+      const bool is_regular = stride && std::ranges::none_of(access.operands, varies);
       strides.push_back(is_regular ? stride->constant() : std::nullopt);
     }
   };

@@ -42,9 +42,18 @@ Register translate_instruction(Emitter& emitter, const loop::Loop& loop, loop::I
   fail("a loop reads a product that nothing has computed");
 }
 
+/// The ops that it replaces are left unused, and so never run.
+std::optional<Register> as_formula(Emitter& emitter, const loop::Loop& loop, loop::Id id, const TileFormulas& formulas,
+                                   std::span<const Register> registers) {
+  for (auto [next, end] = formulas.equal_range(id); next != end; ++next) {
+    if (const auto made = emitter.formula(next->second, loop.code[id].dtype, registers)) return made;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-TileProgram translate(const loop::Loop& loop, const StepFormat& format) {
+TileProgram translate(const loop::Loop& loop, const StepFormat& format, const TileFormulas& formulas) {
   const Tiling tiling = choose_tiling(loop);
   TileProgram program{.axes = tiling.axes, .ops = {}, .phases = {}, .threads = tiling.threads};
   Emitter emitter(program, loop.axes);
@@ -62,8 +71,10 @@ TileProgram translate(const loop::Loop& loop, const StepFormat& format) {
       return emitter.fresh_copy(emitter.literal(reduce.literal.cast(total_dtype(reduce.fn, reduce.dtype))));
     });
     emitter.begin_phase(phase.axes, tiling.phase_axes[i]);
-    for (const loop::Id id : phase.code)
-      registers[id] = translate_instruction(emitter, loop, id, format.inputs, registers);
+    for (const loop::Id id : phase.code) {
+      const std::optional<Register> generated = as_formula(emitter, loop, id, formulas, registers);
+      registers[id] = generated ? *generated : translate_instruction(emitter, loop, id, format.inputs, registers);
+    }
     if (phase.store && format.reports_overflow) emitter.watch_half_range(registers[phase.store->value]);
     if (phase.store) emitter.store(emitter.cast(registers[phase.store->value], format.output), phase.store->position);
     for_each_reduction(
