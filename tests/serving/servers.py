@@ -13,6 +13,7 @@ import tempfile
 import threading
 import time
 import uuid
+from unittest import mock
 
 import psutil
 import tritonclient.http as triton
@@ -105,6 +106,8 @@ def without_ray(file, **changes):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         client = Client(listener.getsockname()[1], model.name)
         client.gate = engine.gate
+        # The metric also counts requests whose bodies are still on their way.
+        client.reach_batcher = app._batcher.run = mock.AsyncMock(wraps=app._batcher.run)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

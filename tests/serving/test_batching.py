@@ -13,12 +13,14 @@ IN_FLIGHT = 2
 def pile_up(client, requests, meanwhile=lambda: None):
     """Sends them in order while the engine is held, after some that take up all the calls in flight."""
     client.gate.clear()
+    client.reach_batcher.reset_mock()
     with ThreadPoolExecutor(len(requests) + IN_FLIGHT) as pool:
         answers = []
         try:
             for inputs in requests[:1] * IN_FLIGHT + requests:
                 answers.append(pool.submit(client.predict, inputs=inputs))
-                wait_for(lambda: client.metric("ingot_queued_requests") == len(answers))
+                wait_for(lambda: client.reach_batcher.await_count == len(answers))
+            assert client.metric("ingot_queued_requests") == len(answers)
             meanwhile()
         finally:
             client.gate.set()
